@@ -1,0 +1,1 @@
+"""Summarise fact-checks and news."""

@@ -1,0 +1,156 @@
+"""Typed settings. A recipe is a YAML file of them, and `key=value` overrides change single ones."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+
+from factsum_ray.errors import FactsumError
+
+RECIPES = Path(__file__).parent / "recipes"
+
+Metric = Literal["rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"]
+Precision = Literal["auto", "bf16", "fp32"]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DataSettings(Settings):
+    language: str | None = None  # None accepts every known language
+    columns: dict[str, str] = {}  # record field -> the input's name for it
+    target: Literal["justification", "headline", "abstract"] = "justification"
+    cleaning: Literal["ratings", "thesis"] = "ratings"
+    train_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+
+class TuneSettings(Settings):
+    epochs: PositiveInt = 5
+    batch_size: PositiveInt = 40
+    learning_rate: PositiveFloat = 2e-5
+
+
+class ExtractSettings(Settings):
+    vectors: Literal["tfidf", "doc2vec", "sbert", "sbert-tuned", "static"] = "sbert"
+    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    precision: Precision = "auto"
+    neighbours: PositiveInt = 4
+    percent: Annotated[float, Field(ge=0, lt=100)] = 13.0
+    cut: Literal["lof", "random"] = "lof"
+    threshold_from: Literal["train", "corpus"] = "train"
+    tune: TuneSettings = TuneSettings()
+
+
+class PromptSettings(Settings):
+    claim: bool = True
+    speaker: bool = True
+    verdict: bool = True
+    source_tokens: Annotated[int, Field(ge=32, le=16384)] = 1200
+    target_tokens: Annotated[int, Field(ge=4, le=1024)] = 200
+    overflow: Literal["ranker", "lof", "truncate"] = "ranker"
+
+
+class TrainSettings(Settings):
+    model: str = "google-t5/t5-base"
+    epochs: PositiveInt = 3
+    batch_size: PositiveInt = 24  # rows a step, over all workers
+    optimizer: Literal["adamw", "adafactor"] = "adamw"
+    learning_rate: PositiveFloat = 5e-4
+    schedule: Literal["linear", "constant"] = "linear"
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    precision: Precision = "auto"
+    workers: PositiveInt | None = None  # None takes every GPU, or one CPU worker
+    token_budget: PositiveInt | None = None  # tokens in one forward pass; None sizes it from the device
+    checkpoint_minutes: Annotated[float, Field(ge=0)] = 10.0
+
+
+class DecodeSettings(Settings):
+    method: Literal["consensus", "beam"] = "consensus"
+    beams: Annotated[int, Field(ge=1, le=16)] = 2
+    samples: Annotated[int, Field(ge=1, le=64)] = 8
+    repetition_penalty: Annotated[float, Field(ge=1)] = 1.0
+    guard: bool = True
+    precision: Precision = "auto"
+
+
+class ScoreSettings(Settings):
+    metrics: tuple[Metric, ...] = ()  # empty follows the language
+    resamples: PositiveInt = 1000
+
+
+class Recipe(Settings):
+    name: str = "default"
+    seed: NonNegativeInt = 0
+    data: DataSettings = DataSettings()
+    extract: ExtractSettings = ExtractSettings()
+    prompt: PromptSettings = PromptSettings()
+    train: TrainSettings = TrainSettings()
+    decode: DecodeSettings = DecodeSettings()
+    score: ScoreSettings = ScoreSettings()
+
+    def override(self, overrides: Iterable[str]) -> "Recipe":
+        """A copy with `key=value` changes, such as `train.epochs=1`."""
+        values = self.model_dump(mode="json")
+        for override in overrides:
+            key, equals, text = override.partition("=")
+            if not equals:
+                raise FactsumError(f"'{override}' is not a setting: write key=value, such as train.epochs=1")
+            *sections, last = key.split(".")
+            section = values
+            for name in sections:
+                section = section.setdefault(name, {})
+                if not isinstance(section, dict):
+                    raise FactsumError(f"unknown setting '{key}': '{name}' holds a value, not more settings")
+            # Pydantic converts plain text by the field's type; YAML would turn a column named "no" into False.
+            section[last] = _parse_yaml(text, override) if text.startswith(("[", "{")) or text == "null" else text
+        return _validate(values)
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.yaml"))
+
+
+def load_recipe(name: str, overrides: Iterable[str] = ()) -> Recipe:
+    """The bundled recipe of this name, or the YAML file at this path."""
+    path = RECIPES / f"{name}.yaml" if name in recipe_names() else Path(name).expanduser()
+    if not path.is_file():
+        raise FactsumError(f"no recipe '{name}': name a YAML file or one of {', '.join(recipe_names())}")
+    values = _parse_yaml(path.read_bytes(), str(path)) or {}
+    if not isinstance(values, dict):
+        raise FactsumError(f"{path}: a recipe is a mapping of settings")
+    return _validate({"name": path.stem} | values).override(overrides)
+
+
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under their dotted names."""
+    flat = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def _parse_yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise FactsumError(f"{source}: {error}") from None
+
+
+def _validate(values: dict[str, Any]) -> Recipe:
+    try:
+        return Recipe.model_validate(values)
+    except ValidationError as error:
+        raise FactsumError("; ".join(map(_explain, error.errors()))) from None
+
+
+def _explain(problem: Any) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] != "extra_forbidden":
+        return f"bad setting {key}={problem['input']}: {problem['msg']}"
+    close = get_close_matches(key, flatten(Recipe().model_dump()), n=1)
+    return f"unknown setting '{key}'" + (f" (did you mean '{close[0]}'?)" if close else "")

@@ -1,0 +1,1 @@
+"""The record, its readers, cleaning, sentences and what differs by language."""

@@ -1,0 +1,38 @@
+"""One fact-check or article as every step sees it, and the note left for a row that cannot become one."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+import pyarrow as pa
+
+SPLITS = ("train", "validation", "test", "oodtest", "unlabelled")
+
+
+class Record(TypedDict):
+    """An absent value is the empty string; only `report` must have text."""
+
+    id: str
+    claim: str
+    report: str  # paragraphs are separated by line breaks
+    justification: str
+    verdict: str
+    speaker: str
+    date: str
+    url: str
+    language: str
+    origin: str  # "editor" for a reviewed draft, which never enters validation or test
+    split: str
+
+
+RECORD_SCHEMA = pa.schema([(field, pa.string()) for field in Record.__annotations__])
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A row that is left out, with its place and why."""
+
+    file: str
+    row: int  # the line or row number that an editor shows, from 1
+    reason: str  # one of a few fixed phrases, so that they can be counted
+    detail: str = ""
+    id: str = ""

@@ -1,0 +1,1 @@
+"""Metrics, baselines, intervals and faithfulness checks."""

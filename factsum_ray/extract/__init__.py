@@ -1,0 +1,1 @@
+"""Sentence vectors, Local Outlier Factor, the cut and the ranker."""

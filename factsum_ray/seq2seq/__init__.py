@@ -1,0 +1,1 @@
+"""Prompts, the T5 forward pass, the training loop and decoding."""

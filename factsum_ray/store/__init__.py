@@ -1,0 +1,1 @@
+"""Files and step folders, on disk or S3."""

@@ -1,0 +1,123 @@
+"""A path on disk or in S3, with the few operations that the product needs."""
+
+import json
+import os
+import posixpath
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.fs
+import pyarrow.parquet as pq
+
+from factsum_ray.errors import FactsumError
+
+S3 = "s3://"
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """Holds only its address, so it travels to workers without credentials: each process finds its own."""
+
+    uri: str
+
+    @classmethod
+    def of(cls, path: "str | os.PathLike[str]") -> "Location":
+        text = os.fspath(path)
+        if text.startswith(S3):
+            return cls(text.rstrip("/"))
+        if "://" in text:
+            raise FactsumError(f"{text}: only local paths and s3:// addresses are supported")
+        return cls(str(Path(text).expanduser().absolute()))
+
+    def __str__(self) -> str:
+        return self.uri
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(posixpath.join(self.uri, name))
+
+    @property
+    def is_remote(self) -> bool:
+        return self.uri.startswith(S3)
+
+    @property
+    def path(self) -> str:
+        """The address as `filesystem` spells it."""
+        return self.uri.removeprefix(S3)
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.uri)
+
+    @property
+    def parent(self) -> "Location":
+        return Location(posixpath.dirname(self.uri))
+
+    @property
+    def filesystem(self) -> pyarrow.fs.FileSystem:
+        if not self.is_remote:
+            return pyarrow.fs.LocalFileSystem()
+        from factsum_ray.store.s3 import connect  # boto3 is slow to import
+
+        return connect(self.path.partition("/")[0])
+
+    def exists(self) -> bool:
+        return bool(self._info().type != pyarrow.fs.FileType.NotFound)
+
+    def is_folder(self) -> bool:
+        return bool(self._info().type == pyarrow.fs.FileType.Directory)
+
+    def files(self) -> dict["Location", int]:
+        """This file, or every file below this folder, in order, each with its size in bytes."""
+        info = self._info()
+        if info.is_file:
+            return {self: info.size}
+        found = self.filesystem.get_file_info(pyarrow.fs.FileSelector(self.path, allow_not_found=True, recursive=True))
+        return dict(sorted((self._sibling(info.path), info.size) for info in found if info.is_file))
+
+    def children(self) -> list["Location"]:
+        found = self.filesystem.get_file_info(pyarrow.fs.FileSelector(self.path, allow_not_found=True))
+        return sorted(self._sibling(info.path) for info in found)
+
+    def open(self) -> pa.NativeFile:
+        """The raw bytes, seekable."""
+        return self.filesystem.open_input_file(self.path)
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return bytes(file.read())
+
+    def write_bytes(self, content: bytes | pa.Buffer) -> None:
+        """All or nothing: a reader never sees half a file, and writing it twice does no harm."""
+        if self.is_remote:
+            with self.filesystem.open_output_stream(self.path, compression=None) as stream:
+                stream.write(content)
+            return
+        target = Path(self.path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
+        partial.write_bytes(content)
+        partial.replace(target)
+
+    def read_json(self) -> Any:
+        return json.loads(self.read_bytes())
+
+    def write_json(self, value: Any) -> None:
+        self.write_bytes(json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False).encode() + b"\n")
+
+    def read_table(self, columns: list[str] | None = None) -> pa.Table:
+        with self.open() as file:
+            return pq.ParquetFile(file).read(columns)
+
+    def write_table(self, table: pa.Table) -> None:
+        buffer = pa.BufferOutputStream()
+        pq.write_table(table, buffer, compression="zstd")
+        self.write_bytes(buffer.getvalue())
+
+    def _info(self) -> pyarrow.fs.FileInfo:
+        return self.filesystem.get_file_info(self.path)
+
+    def _sibling(self, path: str) -> "Location":
+        return Location(S3 + path if self.is_remote else path)
