@@ -1,0 +1,84 @@
+"""Text into sentences: sentencex, corrected where fact-checks trip it."""
+
+import re
+from collections.abc import Iterator
+
+from sentencex import segment
+
+from factsum_ray.corpus.languages import Language, get_language
+
+# sentencex keeps a quotation, a bracket or a list item whole. Past this many characters we cut inside it.
+_LONG = 400
+_PAIRED_MARKS = re.compile(r"[\"“”„«»‘’'()\[\]•*]|^\W+")
+_OPENERS = "\"“„«‘'(["
+_CLOSERS = "\"“”»’')]"
+# sentencex finds "data.Další", but not a one-letter word after the missing space.
+_GLUED_LETTER = re.compile(r"\.(?<=[^\W\d_A-Z]{2}\.)(?=[A-Z] )")
+_HAS_LETTER = re.compile(r"[^\W\d_]")
+
+
+def split_sentences(text: str, language: str) -> list[str]:
+    """The sentences in order, stripped. A line break always ends one, and nothing but white space is lost."""
+    known = get_language(language)
+    sentences: list[str] = []
+    for line in _GLUED_LETTER.sub(".\n", text).splitlines():
+        if line := line.strip():
+            sentences += _split_line(line, known)
+    return sentences
+
+
+def _split_line(line: str, language: Language) -> Iterator[str]:
+    pieces = segment(language.code, line)
+    if len(line) > _LONG:
+        pieces = [part for piece in pieces for part in _split_long(piece, language)]
+    if sum(map(len, pieces)) != len(line):  # sentencex drops a few rare kinds of white space
+        pieces = _slices(line, pieces)
+    start = end = 0
+    for index, piece in enumerate(pieces[:-1]):
+        end += len(piece)
+        if _is_boundary(piece, pieces[index + 1], language):
+            yield line[start:end].strip()
+            start = end
+    yield line[start:].strip()
+
+
+def _split_long(piece: str, language: Language) -> list[str]:
+    if len(piece) <= _LONG:
+        return [piece]
+    masked = _PAIRED_MARKS.sub(lambda marks: " " * len(marks[0]), piece)
+    parts, start, end = [], 0, 0
+    for part in _slices(masked, segment(language.code, masked))[:-1]:
+        end += len(part)
+        cut = end
+        while piece[cut - 1] in _OPENERS and piece[start : cut - 1].rstrip(_OPENERS)[-1:].isspace():
+            cut -= 1  # an opening mark belongs to the next sentence
+        parts.append(piece[start:cut])
+        start = cut
+    return [*parts, piece[start:]]
+
+
+def _slices(text: str, pieces: list[str]) -> list[str]:
+    """The text cut where these pieces of it start, so that the parts add up to all of it."""
+    starts, position = [], 0
+    for piece in filter(None, map(str.strip, pieces)):
+        if (found := text.find(piece, position)) >= 0:
+            starts.append(found)
+            position = found + len(piece)
+    return [text[start:end] for start, end in zip([0, *starts[1:]], [*starts[1:], len(text)], strict=True)]
+
+
+def _is_boundary(before: str, after: str, language: Language) -> bool:
+    if after[:1].islower() and not after[1:2].isupper():  # "iPhone" may open a sentence
+        return False
+    if not (_HAS_LETTER.search(before) and any(map(str.isalnum, after))):  # a list's number, a stray bracket
+        return False
+    if not before[-1].isspace():
+        # "D-N.Y." and "then-U.S." go on, but sentences that run together do not.
+        return not (before.rstrip(_CLOSERS)[-2:-1].isupper() and after[1:2] in {".", ""})
+    last = before.rsplit(None, 1)[-1]
+    if not last.endswith("."):
+        return True
+    stem = last[:-1].rpartition("-")[2].lstrip(_OPENERS)
+    if stem.lower() in language.abbreviations and (len(stem) < 2 or not stem.isupper()):
+        return False
+    return not (last.endswith("-U.S.") or language.continuation.match(after))
