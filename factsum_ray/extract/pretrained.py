@@ -1,0 +1,103 @@
+"""What Sentence-BERT and static vectors share: finding a model's files, tokenising, and checking its language."""
+
+import os
+from collections.abc import Iterator, Sequence
+from hashlib import file_digest, sha256
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from tokenizers import Tokenizer
+
+from factsum_ray.corpus.languages import get_language
+from factsum_ray.errors import FactsumError
+from factsum_ray.extract.vectors import Passage
+
+MODEL_FILES = ["*.json", "model.safetensors"]
+
+
+class Encoder(Protocol):
+    tokenizer: Tokenizer
+
+    def encode(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
+        """A row for each text, in order. A group's rows are the same to the last bit whatever the other groups."""
+
+
+class PretrainedVectors:
+    def __init__(self, encoder: Encoder, model: str) -> None:
+        self.encoder = encoder
+        self.model = model
+
+    def embed(self, passages: Sequence[Passage]) -> Iterator[np.ndarray]:
+        if not passages:
+            return iter(())
+        for language in {passage.language for passage in passages}:
+            self._check_language(language)
+        groups = [[*passage.sentences, passage.query] for passage in passages]
+        matrices = np.split(self.encoder.encode(groups), np.cumsum([len(group) for group in groups])[:-1])
+        for matrix, passage in zip(matrices, passages, strict=True):
+            if not passage.query:
+                matrix[-1] = 0
+        return iter(matrices)
+
+    def _check_language(self, code: str) -> None:
+        # A vocabulary holds the commonest words of the languages that it was made for, and splits those of others.
+        if self._whole_stop_words(code) < self._whole_stop_words("en") / 2:
+            raise FactsumError(
+                f"the embedder {self.model} does not know the language '{code}': "
+                f"set extract.model={get_language(code).embedder}, or extract.vectors=tfidf"
+            )
+
+    def _whole_stop_words(self, code: str) -> float:
+        _, lengths = tokenise(self.encoder.tokenizer, list(get_language(code).stop_words))
+        return float(np.mean(lengths == 1))
+
+
+def tokenise(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """All token ids end to end, and how many each text has. Each distinct word is tokenised only once."""
+    words = pc.split_pattern(pa.array(texts, pa.large_string()), " ")
+    coded = words.flatten().dictionary_encode()
+    encodings = tokenizer.encode_batch_fast(coded.dictionary.to_pylist(), add_special_tokens=False)
+    pieces = pa.array([encoding.ids for encoding in encodings], pa.large_list(pa.int32())).take(coded.indices)
+    return pieces.flatten().to_numpy(), np.diff(pieces.offsets.to_numpy()[words.offsets.to_numpy()])
+
+
+def plain_tokenizer(definition: str) -> Tokenizer:
+    """The tokenizer of a `tokenizer.json`, without the padding and truncation that it was saved with."""
+    tokenizer = Tokenizer.from_str(definition)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
+def model_folder(model: str) -> Path:
+    """A local folder as it is, or a hub model's. The hub is asked only when the model is not in its cache."""
+    if os.path.isdir(local := os.path.expanduser(model)):  # noqa: PTH111, PTH112 (pathlib raises on odd names)
+        return Path(local)
+
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    name = model if "/" in model else f"sentence-transformers/{model}"
+    try:
+        try:
+            return Path(snapshot_download(name, allow_patterns=MODEL_FILES, local_files_only=True))
+        except LocalEntryNotFoundError:
+            return Path(snapshot_download(name, allow_patterns=MODEL_FILES))
+    except (OSError, ValueError) as error:
+        raise FactsumError(f"the embedder '{model}' is neither a folder nor a model within reach: {error}") from None
+
+
+def model_revision(model: str) -> str:
+    """A hub model's commit, or a hash of a local model's files."""
+    folder = model_folder(model)
+    if folder.parent.name == "snapshots":
+        return folder.name
+    digest = sha256()
+    for path in sorted(folder.rglob("*")):
+        if path.suffix in (".json", ".txt", ".model", ".safetensors", ".bin"):
+            with path.open("rb") as file:
+                digest.update(file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:40]
