@@ -29,8 +29,8 @@ def fit_network(inputs: np.ndarray, targets: np.ndarray, widths: tuple[int, ...]
     batch = min(BATCH, len(inputs))
     epochs = max(epochs, MIN_STEPS * batch // len(inputs))
     # Weight decay counts for more the less data there is.
-    model = MLPRegressor(widths, alpha=2000 / len(inputs), batch_size=batch, learning_rate_init=4e-3, random_state=seed)
-    model.set_params(max_iter=epochs, n_iter_no_change=epochs)
+    model = MLPRegressor(hidden_layer_sizes=widths, alpha=2000 / len(inputs), batch_size=batch, random_state=seed)
+    model.set_params(learning_rate_init=4e-3, max_iter=epochs, n_iter_no_change=epochs)
     with warnings.catch_warnings(action="ignore"):
         model.fit(standard, targets.astype(np.float32))
     layers = [np.vstack(layer) for layer in zip(model.coefs_, model.intercepts_, strict=True)]
