@@ -70,7 +70,9 @@ class PackedBert:
     def __init__(
         self, file: Path, config: dict[str, Any], max_tokens: int | None, device: torch.device, dtype: torch.dtype
     ) -> None:
-        weights = {name.split(".", 1)[1] if _has_prefix(name) else name: value for name, value in load_file(file).items()}
+        weights = {
+            name.split(".", 1)[1] if _has_prefix(name) else name: value for name, value in load_file(file).items()
+        }
         self.device, self.dtype = device, dtype
         self.heads, self.epsilon = config["num_attention_heads"], config["layer_norm_eps"]
         # For sequences this short, the CPU's attention kernel is faster in fp32.

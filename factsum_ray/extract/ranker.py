@@ -25,6 +25,7 @@ from factsum_ray.extract.terms import look_up
 
 FORMAT = 1
 BUNDLED = Path(__file__).with_name("ranker.npz")
+EXTRA_WORDS = 8  # added to a sentence's length, so that a fragment cannot score high
 FOLDS = 2
 SAMPLE_SENTENCES = 160_000
 SAMPLE_TERMS = 200_000
@@ -158,9 +159,8 @@ def _sample(tables: Iterable[pa.Table], seed: int, room: int) -> dict[int, dict[
 def _example(row: dict[str, Any]) -> Example:
     report = report_features(row)
     terms = report.terms
-    repeated = terms.count_in(row["justification"]) > 0
-    targets = terms.sum_by_sentence(repeated & terms.is_pair) / (terms.lengths + 8)
-    return Example(report, repeated, targets)
+    counts = terms.count_in(row["justification"])
+    return Example(report, counts > 0, terms.matches(counts) / (terms.lengths + EXTRA_WORDS))
 
 
 def _fit_model(examples: list[Example], lexicon: np.ndarray, seed: int) -> Model:

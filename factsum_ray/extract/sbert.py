@@ -66,7 +66,9 @@ class PackedEncoder:
 class LibraryEncoder:
     def __init__(self, model: str, device: torch.device, dtype: torch.dtype) -> None:
         self.model = load_sentence_transformer(model, device).to(dtype)
-        self.tokenizer = plain_tokenizer(getattr(self.model.tokenizer, "backend_tokenizer", self.model.tokenizer).to_str())
+        self.tokenizer = plain_tokenizer(
+            getattr(self.model.tokenizer, "backend_tokenizer", self.model.tokenizer).to_str()
+        )
 
     def encode(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
         # A group at a time: a batch's shape changes the rounding, which could move a sentence across the threshold.

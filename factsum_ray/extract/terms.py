@@ -10,6 +10,7 @@ import numpy as np
 
 from factsum_ray.corpus.words import words
 
+PAIR_WEIGHT = 0.6  # of a matched pair; a matched word has the rest of 1
 STEM_LETTERS = 6  # a stemmer for any language with endings
 
 
@@ -18,12 +19,17 @@ class Terms(NamedTuple):
 
     codes: np.ndarray  # sorted
     term: np.ndarray  # for each use, an index into `codes`
-    sentence: np.ndarray  # for each use, its sentence; the words come first, in the order of the text
+    sentence: np.ndarray  # for each use, its sentence
+    earlier: np.ndarray  # for each use, how often its sentence has used the term before
     lengths: np.ndarray  # words in each sentence
 
     @property
     def is_pair(self) -> np.ndarray:
         return (self.codes & 1).astype(bool)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.where(self.is_pair, PAIR_WEIGHT, 1 - PAIR_WEIGHT)
 
     def sum_by_term(self, of_sentence: np.ndarray) -> np.ndarray:
         return np.bincount(self.term, of_sentence[self.sentence], len(self.codes))
@@ -35,6 +41,12 @@ class Terms(NamedTuple):
 
     def sum_by_sentence(self, of_term: np.ndarray) -> np.ndarray:
         return np.bincount(self.sentence, of_term[self.term], len(self.lengths))
+
+    def matches(self, counts: np.ndarray) -> np.ndarray:
+        """Each sentence's weighted uses that a text with these counts of the terms matches, clipped as in ROUGE."""
+        return np.bincount(
+            self.sentence, self.weights[self.term] * (self.earlier < counts[self.term]), len(self.lengths)
+        )
 
     def count_in(self, text: str) -> np.ndarray:
         """How often another text uses each term."""
@@ -50,8 +62,10 @@ class Terms(NamedTuple):
 
 def find_terms(sentences: Sequence[str]) -> Terms:
     uses, sentence, lengths = _uses(sentences)
-    codes, term = np.unique(uses, return_inverse=True)
-    return Terms(codes, term.astype(np.int32), sentence, lengths)
+    keys = np.sort(uses.astype(np.uint64) << 32 | sentence.astype(np.uint64))
+    codes, term = np.unique((keys >> 32).astype(np.uint32), return_inverse=True)
+    earlier = np.arange(len(keys)) - np.searchsorted(keys, keys)
+    return Terms(codes, term.astype(np.int32), keys.astype(np.int32), earlier.astype(np.int32), lengths)
 
 
 def look_up(sorted_codes: np.ndarray, codes: np.ndarray) -> np.ndarray:
