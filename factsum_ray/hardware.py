@@ -1,5 +1,8 @@
 """What this machine offers: which device, and which precision is fastest on it."""
 
+import ctypes
+import platform
+
 import torch
 
 from factsum_ray.config import Precision
@@ -19,3 +22,19 @@ def pick_dtype(device: torch.device, precision: Precision = "auto") -> torch.dty
         capabilities = torch.cpu.get_capabilities()
         native = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+def free_memory(device: torch.device) -> int:
+    """Bytes that torch can still allocate on this GPU, under the process's cap if it has one."""
+    free, total = torch.cuda.mem_get_info(device)
+    allowed = min(free + torch.cuda.memory_reserved(device), total * torch.cuda.get_per_process_memory_fraction(device))
+    return int(allowed) - torch.cuda.memory_allocated(device)
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands every large tensor back to the kernel, and the next one pays a page fault for each 4 KiB."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, 2**31 - 1)

@@ -1,0 +1,126 @@
+"""Writing token by token. A report's hypotheses share its keys and values, and no cache is ever reordered."""
+
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from factsum_ray.hardware import free_memory, reuse_freed_memory
+from factsum_ray.seq2seq import stock
+from factsum_ray.seq2seq.batching import group_by_length
+from factsum_ray.seq2seq.graphs import Recorder
+from factsum_ray.seq2seq.packing import Spans, pack
+from factsum_ray.seq2seq.search import Search, SearchPlan, take_rows
+from factsum_ray.seq2seq.t5 import T5, is_t5
+
+CPU_BATCH_BYTES = 2 << 30  # larger batches are no faster there
+ENCODER_TOKENS = {"cpu": 1024, "cuda": 65536}  # in one pass: what stays in a CPU's cache, and what fills a GPU
+STEPS_BETWEEN_LOOKS = 8  # on a GPU, where asking which reports have finished empties the queue
+
+
+class Decoder:
+    def __init__(self, model: Any, dtype: torch.dtype, ops: ModuleType | None = None) -> None:
+        reuse_freed_memory()
+        self.model, self.dtype = model, dtype
+        with torch.no_grad():
+            self.t5 = T5(model, dtype, ops=ops) if is_t5(model) else None
+
+    @torch.no_grad()
+    def generate(self, sources: Sequence[np.ndarray], plan: SearchPlan) -> list[list[list[int]]]:
+        """For each source its best beam and then its samples, as tokens without the start and the end."""
+        if self.t5 is None:
+            return stock.generate(self.model, self.dtype, sources, plan)
+        end = self.model.config.eos_token_id
+        written: dict[int, list[list[int]]] = {}
+        for batch in self._batches(self.t5, sources, plan):
+            results = _Batch(self.t5, [sources[index] for index in batch], plan).run()
+            for index, hypotheses in zip(batch, results.tolist(), strict=True):
+                written[index] = [tokens[: tokens.index(end)] if end in tokens else tokens for tokens in hypotheses]
+        return [written[index] for index in range(len(sources))]
+
+    def _batches(self, t5: T5, sources: Sequence[np.ndarray], plan: SearchPlan) -> list[np.ndarray]:
+        config, device = t5.config, self.model.device
+        token_bytes = 2 * config.num_decoder_layers * config.num_heads * config.d_kv * self.dtype.itemsize
+        hypothesis_bytes = plan.max_tokens * token_bytes + 24 * len(t5.vocabulary)
+        sizes = np.array([len(source) * token_bytes + plan.width * hypothesis_bytes for source in sources], np.int64)
+        room = int(0.7 * free_memory(device)) if device.type == "cuda" else CPU_BATCH_BYTES
+        # Batches of equal size, since a small last one would take nearly as long as a full one.
+        even = sizes.sum() / max(1, -(-sizes.sum() // room)) + sizes.max(initial=0)
+        return group_by_length(sizes, min(room, int(even)))
+
+
+class _Batch:
+    def __init__(self, t5: T5, sources: list[np.ndarray], plan: SearchPlan) -> None:
+        config, self.device = t5.config, t5.vocabulary.device
+        self.t5, self.plan = t5, plan
+        self.memory, self.keys = self._encode(sources)
+        self.bias = t5.decoder.bias.line(1 - plan.max_tokens, plan.max_tokens).contiguous()
+        draws = torch.from_numpy(np.stack([plan.draws(source) for source in sources])).to(self.device)
+        self.search = Search(plan, draws, config.decoder_start_token_id, config.eos_token_id)
+        # Each step writes its keys and values to fresh slots; `history` lists the slots of each hypothesis.
+        self.slots_a_step = len(sources) * plan.width
+        shape = (self.slots_a_step * plan.max_tokens, 2, config.num_heads, config.d_kv)
+        self.slots = [t5.vocabulary.new_empty(shape) for _ in t5.decoder.layers]
+        self.history = torch.zeros(len(sources), plan.width, plan.max_tokens, dtype=torch.long, device=self.device)
+
+    def run(self) -> Tensor:
+        results = self.search.results()
+        places = torch.arange(len(results), device=self.device)
+        recorder = Recorder() if self.device.type == "cuda" and self.t5.ops.CAPTURABLE else None
+        replay: Callable[[], None] | None = None
+        for number in range(self.plan.max_tokens):
+            if recorder is None:
+                self._step()
+            elif number == 0:
+                recorder.rehearse(self._step)
+            else:
+                replay = replay or recorder.record(self._step)
+                replay()
+            if recorder and (number + 1) % STEPS_BETWEEN_LOOKS:
+                continue
+            unfinished = (~self.search.finished()).nonzero()[:, 0]
+            if not len(unfinished):
+                break
+            # A smaller batch needs a new graph, which pays only once it is much smaller.
+            if len(unfinished) < len(places) * (0.4 if recorder else 1):
+                results[places] = self.search.results()
+                places, replay = places[unfinished], None
+                self._keep(unfinished)
+        results[places] = self.search.results()
+        return results
+
+    def _encode(self, sources: list[np.ndarray]) -> tuple[list[Tensor], Spans]:
+        lengths = np.array([len(source) for source in sources])
+        # The sources come longest first, so grouping keeps their order.
+        groups = group_by_length(lengths, ENCODER_TOKENS[self.device.type])
+        encoded = torch.cat([self.t5.encode(pack([sources[i] for i in group], self.device)) for group in groups])
+        memory = [self.t5.key_values(layer.attentions[1], encoded) for layer in self.t5.decoder.layers]
+        return memory, Spans.of(torch.tensor(lengths, device=self.device), int(lengths.max()))
+
+    def _keep(self, reports: Tensor) -> None:
+        self.search.keep(reports)
+        self.history = self.history[reports]
+        self.keys = Spans(self.keys.starts[reports], self.keys.lengths[reports], self.keys.longest)
+
+    def _step(self) -> None:
+        t5, search, width = self.t5, self.search, self.plan.width
+        history = self.history.flatten(0, 1)
+        fresh = search.position * self.slots_a_step + torch.arange(len(history), device=self.device)
+        history.index_copy_(1, search.position, fresh[:, None])
+        queries = Spans.of(torch.full_like(self.keys.lengths, width), width)
+        keys = self.keys._replace(lengths=self.keys.lengths.masked_fill(search.finished(), 0))
+
+        def read_own(number: int, query: Tensor, normed: Tensor) -> Tensor:
+            slots = self.slots[number]
+            slots.index_copy_(0, fresh, t5.key_values(t5.decoder.layers[number].attentions[0], normed))
+            return t5.ops.attend_history(query, slots, history, search.position, self.bias)
+
+        def read_source(number: int, query: Tensor, _: Tensor) -> Tensor:
+            return t5.ops.attend(query, self.memory[number], queries, keys, None, 0.0)
+
+        parents = search.advance(t5.logits(t5.decode(search.latest(), read_own, read_source)))
+        beams = self.history[:, : self.plan.beams]
+        beams.copy_(take_rows(beams, parents))

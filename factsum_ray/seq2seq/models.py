@@ -1,0 +1,44 @@
+"""Standard Hugging Face models in and out."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from factsum_ray.errors import FactsumError
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+def load_config(name: str, revision: str | None = None) -> Any:
+    try:
+        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise FactsumError(f"cannot load the model {name}: {error}") from None
+    if not config.is_encoder_decoder:
+        raise FactsumError(f"{name} is not a sequence-to-sequence model such as T5, mT5 or BART")
+    return config
+
+
+def load_model(name: str, device: torch.device, revision: str | None = None, dropout: float | None = None) -> Any:
+    """In fp32. Only `from_pretrained` is sure to keep the separate output layer of Flan-T5 and mT5."""
+    config = load_config(name, revision)
+    for setting in ("dropout_rate", "dropout"):
+        if dropout is not None and hasattr(config, setting):
+            setattr(config, setting, dropout)
+    model = AutoModelForSeq2SeqLM.from_pretrained(
+        name, revision=revision, config=config, dtype=torch.float32, trust_remote_code=False
+    )
+    return model.to(device)
+
+
+def load_tokenizer(name: str, revision: str | None = None) -> Any:
+    return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+
+
+def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)

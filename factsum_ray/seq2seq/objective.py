@@ -1,0 +1,151 @@
+"""The loss of some rows and its gradient, in as many passes as the device's memory asks for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from factsum_ray.errors import FactsumError
+from factsum_ray.hardware import free_memory
+from factsum_ray.seq2seq import stock
+from factsum_ray.seq2seq.batching import group_by_length
+from factsum_ray.seq2seq.graphs import Recorder
+from factsum_ray.seq2seq.ops import pick_ops
+from factsum_ray.seq2seq.packing import IGNORED, Packed, Spans, send
+from factsum_ray.seq2seq.t5 import LOGITS_A_CHUNK, T5, is_t5
+
+Pair = tuple[np.ndarray, np.ndarray]  # a source's tokens and its target's
+
+CPU_TOKEN_BUDGET = 4096
+# A CUDA graph has fixed shapes, so sizes are rounded up to these. Coarser means fewer graphs but more filler.
+SOURCE_GRAIN, TARGET_GRAIN, ROW_GRAIN = 1024, 512, 32
+
+
+class Shape(NamedTuple):
+    source_tokens: int
+    target_tokens: int
+    rows: int
+    longest_source: int
+    longest_target: int
+
+
+class Objective:
+    """Adds gradients of the *summed* loss to the parameters, and that loss to `total`."""
+
+    def __init__(
+        self, model: Any, dtype: torch.dtype, dropout: float, longest: int, token_budget: int | None = None,
+        ops: ModuleType | None = None,
+    ) -> None:  # fmt: skip
+        self.model, self.dtype, self.dropout = model, dtype, dropout
+        self.ops = (ops or pick_ops(model.device, dtype, model.config.d_kv)) if is_t5(model) else None
+        self.fixed_shapes = bool(self.ops and self.ops.CAPTURABLE)
+        self.recorder = Recorder() if self.fixed_shapes and model.device.type == "cuda" else None
+        self.graphs: dict[Shape, tuple[Tensor, Callable[[], None]]] = {}
+        self.token_budget = token_budget or self._fit_budget(longest)
+        self.total = torch.zeros((), device=model.device)
+
+    def accumulate(self, pairs: Sequence[Pair]) -> None:
+        for group in self._passes(pairs):
+            if self.recorder:
+                self._replay(self.recorder, *self._lay_out(group))
+            else:
+                self._backward(self._loss(group, training=True))
+
+    @torch.no_grad()
+    def evaluate(self, pairs: Sequence[Pair]) -> Tensor:
+        """The summed loss without dropout."""
+        return sum((self._loss(group, training=False) for group in self._passes(pairs)), torch.zeros_like(self.total))
+
+    def _passes(self, pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
+        lengths = np.array([len(source) + len(target) for source, target in pairs])
+        for group in group_by_length(lengths, self.token_budget, padded=self.ops is None):
+            yield [pairs[index] for index in group]
+
+    def _loss(self, pairs: list[Pair], training: bool) -> Tensor:
+        if self.ops is None:
+            sources, targets = zip(*pairs, strict=True)
+            return stock.summed_loss(self.model.train(training), self.dtype, sources, targets)
+        shape, values = self._lay_out(pairs)
+        return self._t5_loss(shape, values, self.dropout if training else 0.0)
+
+    def _backward(self, loss: Tensor) -> None:
+        loss.backward()
+        self.total += loss.detach()
+
+    def _lay_out(self, pairs: list[Pair]) -> tuple[Shape, Tensor]:
+        """All that a pass needs in one tensor: sources, decoder inputs, labels, then the two lists of lengths."""
+        sources, labels = map(list, zip(*pairs, strict=True))
+        rows, grains = len(pairs), (1, 1)
+        if self.fixed_shapes:
+            # One more pair, which teaches nothing, takes up the slack.
+            grains = (SOURCE_GRAIN, TARGET_GRAIN)
+            sources.append(np.zeros(SOURCE_GRAIN - sum(map(len, sources)) % SOURCE_GRAIN, np.int32))
+            labels.append(np.full(TARGET_GRAIN - sum(map(len, labels)) % TARGET_GRAIN, IGNORED))
+            rows = _round_up(rows + 1, ROW_GRAIN)
+        start = [self.model.config.decoder_start_token_id]
+        inputs = [np.concatenate([start, target[:-1].clip(0)]) for target in labels]
+        lengths = np.zeros((2, rows), np.int64)
+        lengths[:, : len(sources)] = [list(map(len, sources)), list(map(len, labels))]
+        longest = [_round_up(int(side.max()), grain) for side, grain in zip(lengths, grains, strict=True)]
+        shape = Shape(int(lengths[0].sum()), int(lengths[1].sum()), rows, *longest)
+        return shape, send(np.concatenate([*sources, *inputs, *labels, *lengths]), self.model.device)
+
+    def _t5_loss(self, shape: Shape, values: Tensor, dropout: float) -> Tensor:
+        sizes = [shape.source_tokens, shape.target_tokens, shape.target_tokens, shape.rows, shape.rows]
+        sources, inputs, labels, source_lengths, target_lengths = values.split(sizes)
+        source = Packed(sources, Spans.of(source_lengths, shape.longest_source))
+        target = Packed(inputs, Spans.of(target_lengths, shape.longest_target))
+        return T5(self.model, self.dtype, dropout, self.ops).losses(source, target, labels).sum()
+
+    def _replay(self, recorder: Recorder, shape: Shape, values: Tensor) -> None:
+        if shape not in self.graphs:
+            if not self.graphs:
+                self._reserve(recorder, shape, values)
+            self.graphs[shape] = (
+                values,
+                recorder.record(lambda: self._backward(self._t5_loss(shape, values, self.dropout))),
+            )
+        recorded_values, replay = self.graphs[shape]
+        recorded_values.copy_(values)
+        replay()
+
+    def _reserve(self, recorder: Recorder, shape: Shape, values: Tensor) -> None:
+        """Readies the kernels with a pass that adds nothing to the gradients."""
+        recorder.rehearse(lambda: (0 * self._t5_loss(shape, values, self.dropout)).backward())
+        torch.cuda.empty_cache()
+        # One large block, which every graph then carves up: blocks cut to one graph's shapes would not fit the next's.
+        size = min(self.token_budget, int(1.3 * (shape.source_tokens + shape.target_tokens))) * self._token_bytes(0)
+        size = min(size + self._pass_bytes(), free_memory(self.model.device) - 8 * self.model.num_parameters())
+        recorder.record(lambda: torch.empty(size, dtype=torch.uint8, device=self.model.device)[:1].zero_())
+
+    def _fit_budget(self, longest: int) -> int:
+        if self.model.device.type != "cuda":
+            return CPU_TOKEN_BUDGET
+        training_state = 12 * self.model.num_parameters()  # gradients and AdamW's two moments
+        room = 0.85 * free_memory(self.model.device) - training_state - self._pass_bytes()
+        # Validation runs beside the graphs' pool of memory, not in it.
+        budget = int(0.8 * room / self._token_bytes(0 if self.fixed_shapes else longest))
+        if budget < longest:
+            raise FactsumError(
+                f"this GPU has too little free memory to train on even one row of {longest} tokens: "
+                "choose a smaller train.model or lower prompt.source_tokens"
+            )
+        return budget
+
+    def _pass_bytes(self) -> int:
+        """What a pass needs whatever its size: the weights and their gradients in `dtype`, and a chunk of logits."""
+        return 3 * self.dtype.itemsize * self.model.num_parameters() + 16 * LOGITS_A_CHUNK
+
+    def _token_bytes(self, scores: int) -> int:
+        """What the backward pass keeps of a token, given how many attention scores a head stores for it."""
+        config = self.model.config
+        width = sum(layer.out_features for layer in self.model.get_decoder().modules() if isinstance(layer, nn.Linear))
+        values = 2 * width + 5 * scores * config.num_hidden_layers * config.num_attention_heads
+        return self.dtype.itemsize * (values if self.ops else 2 * values + 4 * config.vocab_size)
+
+
+def _round_up(size: int, grain: int) -> int:
+    return -(-size // grain) * grain

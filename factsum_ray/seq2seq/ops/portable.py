@@ -1,0 +1,87 @@
+"""Plain torch for any device. Attention takes a sequence at a time, which keeps its scores in a CPU's cache."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from factsum_ray.seq2seq.packing import Spans
+from factsum_ray.seq2seq.relative_bias import RelativeBias
+
+CAPTURABLE = False  # spans are read on the host, which a CUDA graph cannot record
+MASK_WINDOWS = 1 << 22
+
+
+def dropout(values: Tensor, rate: float) -> Tensor:
+    if not rate or values.is_cuda:
+        return F.dropout(values, rate)
+    # Drawing a number for each value would take a third of a CPU step. A random window on one long mask is free.
+    size = values.numel()
+    start = int(torch.randint(MASK_WINDOWS, ()))
+    mask = _long_mask(1 << (size + MASK_WINDOWS).bit_length(), rate, values.dtype)
+    return values * mask[start : start + size].view(values.shape)
+
+
+@cache
+def _long_mask(size: int, rate: float, dtype: torch.dtype) -> Tensor:
+    kept = np.random.default_rng(0).random(size, dtype=np.float32) >= rate
+    return torch.from_numpy(kept).to(dtype) / (1 - rate)
+
+
+def add_norm(stream: Tensor, update: Tensor, weight: Tensor, epsilon: float, rate: float) -> tuple[Tensor, Tensor]:
+    """The fp32 residual stream with a layer's output added, and its RMS norm in the layer's precision."""
+    stream = stream + dropout(update, rate)
+    return stream, F.rms_norm(stream, weight.shape, weight, epsilon).to(update.dtype)
+
+
+def activate(hidden: Tensor, gated: bool, rate: float) -> Tensor:
+    if not gated:
+        return dropout(hidden.relu_(), rate)
+    gate, linear = hidden.chunk(2, dim=-1)
+    return dropout(F.gelu(gate, approximate="tanh") * linear, rate)
+
+
+def prepare_bias(bias: RelativeBias, longest: int, dtype: torch.dtype) -> Callable[[int], Tensor]:
+    matrix = bias.matrix(longest, longest).to(dtype)
+    return cache(lambda length: matrix[:, :length, :length])
+
+
+def attend(
+    query: Tensor, key_value: Tensor, queries: Spans, keys: Spans, bias: Callable[[int], Tensor] | None, rate: float
+) -> Tensor:
+    """`query` is [tokens, heads, size] and `key_value` [tokens, 2, heads, size]. T5 does not scale its scores."""
+    outputs = []
+    for own_query, own_key_value in zip(_split(query, queries), _split(key_value, keys), strict=True):
+        key, value = own_key_value.permute(1, 2, 0, 3)
+        own_bias = bias(len(own_query)) if bias else None
+        outputs.append(_attend_one(own_query.transpose(0, 1), key, value, own_bias, rate).transpose(0, 1))
+    return torch.cat(outputs)
+
+
+def _attend_one(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, rate: float) -> Tensor:
+    if not rate and not query.requires_grad:
+        mask = None if bias is None else bias[None]
+        return F.scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=1.0)[0]
+    scores = query @ key.mT if bias is None else torch.baddbmm(bias, query, key.mT)
+    return dropout(scores.softmax(-1), rate) @ value
+
+
+def _split(values: Tensor, spans: Spans) -> tuple[Tensor, ...]:
+    # One split, gaps included: the backward pass of separate slices would fill a whole tensor for each.
+    edges = torch.stack([spans.starts, spans.starts + spans.lengths], dim=1).flatten().tolist()
+    return values.split(np.diff([0, *edges, len(values)]).tolist())[1::2]
+
+
+def attend_history(query: Tensor, slots: Tensor, history: Tensor, position: Tensor, bias: Tensor) -> Tensor:
+    """One new token a row attends to its earlier ones, whose keys and values are `slots[history[row]]`.
+
+    `bias` is [heads, steps] and ends with the token's bias towards itself.
+    """
+    length = int(position) + 1
+    gathered = slots.index_select(0, history[:, :length].flatten()).unflatten(0, (-1, length))
+    key, value = gathered.permute(2, 0, 3, 1, 4)
+    mask = bias[None, :, None, -length:].to(query.dtype)
+    return F.scaled_dot_product_attention(query[:, :, None], key, value, mask, scale=1.0)[:, :, 0]

@@ -1,0 +1,271 @@
+"""FlashAttention (Dao 2023) over packed sequences, with T5's relative bias, its gradient, and dropout.
+
+The bias stops changing some way from the diagonal. So the few tiles near the diagonal read it from one small band,
+and every other tile adds a single number: nothing of the size of the score matrix is ever in memory.
+"""
+
+from typing import Any, NamedTuple
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from factsum_ray.seq2seq.ops.triton_dropout import Noise, scramble, survives
+from factsum_ray.seq2seq.packing import Spans
+from factsum_ray.seq2seq.relative_bias import RelativeBias
+
+TILE = tl.constexpr(64)
+LOG2_E = tl.constexpr(1.4426950408889634)
+LAUNCH = {"num_warps": 4, "num_stages": 3}
+
+
+class Band(NamedTuple):
+    """[heads, tile, tiles * tile]: the bias of a row of tiles, centred on the diagonal. The outer two are constant."""
+
+    values: Tensor
+    rounded: Tensor  # what the kernels read; gradients go to the fp32 `values`
+    causal: bool
+
+
+def prepare_bias(bias: RelativeBias, longest: int, dtype: torch.dtype) -> Band:
+    tile = TILE.value
+    reach = triton.cdiv(bias.max_distance, tile) + 1
+    values = bias.matrix(tile, (2 * reach + 1) * tile, first_key=-reach * tile)
+    return Band(values, values.detach().to(dtype), bias.causal)
+
+
+def attend(query: Tensor, key_value: Tensor, queries: Spans, keys: Spans, bias: Band | None, rate: float) -> Tensor:
+    noise = Noise.draw(rate, query.device)
+    return _Attend.apply(query, key_value, bias.values if bias else None, queries, keys, bias, noise)
+
+
+class _Attend(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, query: Tensor, key_value: Tensor, _: Tensor | None, queries: Spans, keys: Spans, bias: Band | None,
+        noise: Noise,
+    ) -> Tensor:  # fmt: skip
+        tokens, heads, size = query.shape
+        # With a reach of 0 the band is never read, so cross-attention needs no kernels of its own.
+        band, reach = (bias.rounded, bias.rounded.shape[2] // TILE.value // 2) if bias else (query, 0)
+        causal = int(bool(bias and bias.causal))
+        ctx.shared = (*queries[:2], *keys[:2], band, reach, causal, tokens, *noise, heads, size, noise.threshold > 0)
+        ctx.grids = [(triton.cdiv(spans.longest, TILE.value), heads, len(spans.starts)) for spans in (queries, keys)]
+        ctx.band_shape = band.shape if bias else None
+        output, log_sums = torch.empty_like(query), query.new_empty(heads, tokens, dtype=torch.float32)
+        _forward[ctx.grids[0]](query, key_value, output, log_sums, *ctx.shared, **LAUNCH)
+        ctx.save_for_backward(query, key_value, output, log_sums)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Any:
+        query, key_value, output, log_sums = ctx.saved_tensors
+        d_query, d_key_value, means = torch.empty_like(query), torch.empty_like(key_value), torch.empty_like(log_sums)
+        d_band = log_sums.new_zeros(ctx.band_shape or 1)
+        inputs = (query, key_value, gradients[0].contiguous(), log_sums, means)
+        _backward_queries[ctx.grids[0]](*inputs, output, d_query, d_band, *ctx.shared, **LAUNCH)
+        _backward_keys[ctx.grids[1]](*inputs, d_key_value, *ctx.shared, **LAUNCH)
+        return d_query, d_key_value, d_band if ctx.band_shape else None, None, None, None, None
+
+
+_kernel = triton.jit(do_not_specialize=["reach", "causal", "tokens", "threshold"])
+
+
+@triton.jit
+def _span(starts, lengths):
+    return tl.load(starts + tl.program_id(2)), tl.load(lengths + tl.program_id(2)).to(tl.int32)
+
+
+@triton.jit
+def _tile(start, length, index, STRIDE: tl.constexpr, SIZE: tl.constexpr):
+    """Offsets of this head's features in one tile of a sequence, and which of its rows exist."""
+    row = tl.arange(0, TILE) + index * TILE
+    offsets = start * STRIDE + (row[:, None] * STRIDE + tl.program_id(1) * SIZE + tl.arange(0, SIZE)[None, :])
+    return offsets, (row < length)[:, None]
+
+
+@triton.jit
+def _band_tile(band, reach, distance, query_lane, key_lane):
+    return band + ((tl.program_id(1) * TILE + query_lane) * (2 * reach + 1) + reach + distance) * TILE + key_lane
+
+
+@triton.jit
+def _far_bias(band, reach):
+    before = tl.load(_band_tile(band, reach, -reach, 0, 0), reach > 0, 0.0)
+    after = tl.load(_band_tile(band, reach, reach, 0, 0), reach > 0, 0.0)
+    return before.to(tl.float32) * LOG2_E, after.to(tl.float32) * LOG2_E
+
+
+@triton.jit
+def _biased(products, band, reach, distance, before, after, query_lane, key_lane):
+    """Scores in units of log 2, and a number that is still to be added to all of them."""
+    far = tl.where(distance < 0, before, after)
+    if tl.abs(distance) < reach:
+        products += tl.load(_band_tile(band, reach, distance, query_lane, key_lane)).to(tl.float32)
+        far = 0.0
+    return products, far
+
+
+@triton.jit
+def _lane_bits(seed, query_lane, key_lane):
+    return scramble(seed, query_lane + 1) ^ scramble(seed, key_lane + 1 + TILE)
+
+
+@triton.jit
+def _kept(seed, lane_bits, query_tile, key_tile, threshold):
+    """Multiply-add hashing with new factors for each tile: one instruction a score, where a full hash takes ten."""
+    sequence = scramble(seed, -1 - (tl.program_id(2) * 256 + tl.program_id(1)))
+    factor = scramble(sequence, tl.cast(query_tile * 4096 + key_tile, tl.int32))
+    return survives(lane_bits * (factor | 1) + factor * 0x61C88647, threshold)
+
+
+@_kernel
+def _forward(
+    query, key_value, output, log_sums,
+    query_starts, query_lengths, key_starts, key_lengths, band, reach, causal, tokens, seeds, threshold, scale,
+    HEADS: tl.constexpr, SIZE: tl.constexpr, DROPOUT: tl.constexpr,
+):  # fmt: skip
+    query_tile = tl.program_id(0)
+    query_start, query_length = _span(query_starts, query_lengths)
+    if query_tile * TILE >= query_length:
+        return
+    key_start, key_length = _span(key_starts, key_lengths)
+    lane = tl.arange(0, TILE)
+    seed = tl.load(seeds)
+    lane_bits = _lane_bits(seed, lane[:, None], lane[None, :])
+    before, after = _far_bias(band, reach)
+    queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
+    own_query = tl.load(query + queries, real_query, 0.0)
+
+    peak = tl.full([TILE], -float("inf"), tl.float32)
+    total = tl.zeros([TILE], tl.float32)
+    mixed = tl.zeros([TILE, SIZE], tl.float32)
+    for key_tile in range(0, tl.where(causal != 0, query_tile + 1, tl.cdiv(key_length, TILE))):
+        keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
+        key = tl.load(key_value + keys, real_key, 0.0)
+        value = tl.load(key_value + HEADS * SIZE + keys, real_key, 0.0)
+        scores, far = _biased(
+            tl.dot(own_query, tl.trans(key)), band, reach, key_tile - query_tile, before, after,
+            lane[:, None], lane[None, :],
+        )  # fmt: skip
+        if key_length < (key_tile + 1) * TILE:
+            scores = tl.where(lane[None, :] + key_tile * TILE < key_length, scores, -float("inf"))
+        new_peak = tl.maximum(peak, tl.max(scores, 1) * LOG2_E + far)
+        fade = tl.exp2(peak - new_peak)
+        weights = tl.exp2(scores * LOG2_E + (far - new_peak)[:, None])
+        total = total * fade + tl.sum(weights, 1)
+        if DROPOUT:
+            weights = tl.where(_kept(seed, lane_bits, query_tile, key_tile, threshold), weights, 0.0)
+        mixed = tl.dot(weights.to(value.dtype), value, mixed * fade[:, None])
+        peak = new_peak
+
+    # Decoding gives a finished report no keys, and so a total of 0.
+    tl.store(output + queries, mixed * (scale / tl.maximum(total, 1e-30))[:, None], real_query)
+    row = lane + query_tile * TILE
+    tl.store(log_sums + tl.program_id(1) * tokens + query_start + row, peak + tl.log2(total), row < query_length)
+
+
+@_kernel
+def _backward_queries(
+    query, key_value, d_output, log_sums, means, output, d_query, d_band,
+    query_starts, query_lengths, key_starts, key_lengths, band, reach, causal, tokens, seeds, threshold, scale,
+    HEADS: tl.constexpr, SIZE: tl.constexpr, DROPOUT: tl.constexpr,
+):  # fmt: skip
+    """Also sums the bias's gradient, and leaves each query's mean gradient in `means` for `_backward_keys`."""
+    query_tile = tl.program_id(0)
+    query_start, query_length = _span(query_starts, query_lengths)
+    if query_tile * TILE >= query_length:
+        return
+    key_start, key_length = _span(key_starts, key_lengths)
+    lane = tl.arange(0, TILE)
+    seed = tl.load(seeds)
+    lane_bits = _lane_bits(seed, lane[:, None], lane[None, :])
+    before, after = _far_bias(band, reach)
+    queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
+    own_query = tl.load(query + queries, real_query, 0.0)
+    d_mixed = tl.load(d_output + queries, real_query, 0.0)
+    mean = tl.sum(tl.load(output + queries, real_query, 0.0).to(tl.float32) * d_mixed, 1)
+    row = lane + query_tile * TILE
+    statistics = tl.program_id(1) * tokens + query_start + row
+    tl.store(means + statistics, mean, row < query_length)
+    log_sum = tl.load(log_sums + statistics, row < query_length, float("inf"))
+
+    d_own_query = tl.zeros([TILE, SIZE], tl.float32)
+    d_before = tl.zeros([TILE], tl.float32)
+    d_after = tl.zeros([TILE], tl.float32)
+    for key_tile in range(0, tl.where(causal != 0, query_tile + 1, tl.cdiv(key_length, TILE))):
+        distance = key_tile - query_tile
+        keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
+        key = tl.load(key_value + keys, real_key, 0.0)
+        value = tl.load(key_value + HEADS * SIZE + keys, real_key, 0.0)
+        scores, far = _biased(
+            tl.dot(own_query, tl.trans(key)), band, reach, distance, before, after, lane[:, None], lane[None, :]
+        )
+        if key_length < (key_tile + 1) * TILE:
+            scores = tl.where(lane[None, :] + key_tile * TILE < key_length, scores, -float("inf"))
+        weights = tl.exp2(scores * LOG2_E + (far - log_sum)[:, None])
+        d_weights = tl.dot(d_mixed, tl.trans(value))
+        if DROPOUT:
+            d_weights = tl.where(_kept(seed, lane_bits, query_tile, key_tile, threshold), d_weights, 0.0)
+        d_scores = weights * (d_weights * scale - mean[:, None])
+        if tl.abs(distance) < reach:
+            tl.atomic_add(_band_tile(d_band, reach, distance, lane[:, None], lane[None, :]), d_scores, sem="relaxed")
+        else:
+            d_far = tl.sum(d_scores, 1)
+            d_before += tl.where(distance < 0, d_far, 0.0)
+            d_after += tl.where(distance < 0, 0.0, d_far)
+        d_own_query = tl.dot(d_scores.to(key.dtype), key, d_own_query)
+
+    tl.store(d_query + queries, d_own_query, real_query)
+    if reach > 0:
+        # Every place of an outer tile is the same parameter, so its first row can take the whole gradient.
+        tl.atomic_add(_band_tile(d_band, reach, -reach, 0, lane), d_before, sem="relaxed")
+        tl.atomic_add(_band_tile(d_band, reach, reach, 0, lane), d_after, sem="relaxed")
+
+
+@_kernel
+def _backward_keys(
+    query, key_value, d_output, log_sums, means, d_key_value,
+    query_starts, query_lengths, key_starts, key_lengths, band, reach, causal, tokens, seeds, threshold, scale,
+    HEADS: tl.constexpr, SIZE: tl.constexpr, DROPOUT: tl.constexpr,
+):  # fmt: skip
+    """Scores are transposed here: a row is a key."""
+    key_tile = tl.program_id(0)
+    key_start, key_length = _span(key_starts, key_lengths)
+    if key_tile * TILE >= key_length:
+        return
+    query_start, query_length = _span(query_starts, query_lengths)
+    lane = tl.arange(0, TILE)
+    seed = tl.load(seeds)
+    lane_bits = _lane_bits(seed, lane[None, :], lane[:, None])
+    before, after = _far_bias(band, reach)
+    keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
+    key = tl.load(key_value + keys, real_key, 0.0)
+    value = tl.load(key_value + HEADS * SIZE + keys, real_key, 0.0)
+
+    d_key = tl.zeros([TILE, SIZE], tl.float32)
+    d_value = tl.zeros([TILE, SIZE], tl.float32)
+    for query_tile in range(tl.where(causal != 0, key_tile, 0), tl.cdiv(query_length, TILE)):
+        queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
+        own_query = tl.load(query + queries, real_query, 0.0)
+        d_mixed = tl.load(d_output + queries, real_query, 0.0)
+        row = lane + query_tile * TILE
+        statistics = tl.program_id(1) * tokens + query_start + row
+        log_sum = tl.load(log_sums + statistics, row < query_length, float("inf"))
+        mean = tl.load(means + statistics, row < query_length, 0.0)
+        scores, far = _biased(
+            tl.dot(key, tl.trans(own_query)), band, reach, key_tile - query_tile, before, after,
+            lane[None, :], lane[:, None],
+        )  # fmt: skip
+        weights = tl.exp2(scores * LOG2_E + (far - log_sum)[None, :])
+        d_weights = tl.dot(value, tl.trans(d_mixed))
+        kept_weights = weights
+        if DROPOUT:
+            kept_weights = tl.where(_kept(seed, lane_bits, query_tile, key_tile, threshold), weights, 0.0)
+        d_value = tl.dot(kept_weights.to(value.dtype), d_mixed, d_value)
+        d_scores = kept_weights * d_weights * scale - weights * mean[None, :]
+        d_key = tl.dot(d_scores.to(key.dtype), own_query, d_key)
+
+    tl.store(d_key_value + keys, d_key, real_key)
+    tl.store(d_key_value + HEADS * SIZE + keys, d_value * scale, real_key)
