@@ -7,6 +7,17 @@ import pyarrow as pa
 
 SPLITS = ("train", "validation", "test", "oodtest", "unlabelled")
 
+MAX_CHARACTERS = 1_000_000  # in all of a row's fields: some 160,000 words
+MAX_SENTENCES = 5_000  # in a report: LOF compares each with every other
+
+# Why a row is set aside.
+BROKEN_ROW = "broken row"
+NO_REPORT = "missing or empty report"
+TOO_LONG = "too many characters"
+TOO_MANY_SENTENCES = "too many sentences"
+OTHER_LANGUAGE = "another language"
+REPEATED_ID = "repeated id"
+
 
 class Record(TypedDict):
     """An absent value is the empty string; only `report` must have text."""

@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -10,8 +10,32 @@ from importlib import import_module
 from factsum_ray.errors import FactsumError
 
 _SAMPLE_CHARACTERS = 600
-_LEAST_COMMON_WORDS = 4
+_LEAST_COMMON_WORDS = 3
 _LEAST_LEAD = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Phrases:
+    """How fact-checkers put things. Cleaning and the guard read the same patterns, so they cannot disagree.
+
+    The first four see a sentence as written; the rest see it in lower case, with straight apostrophes.
+    """
+
+    label: re.Pattern[str]  # a rating's name, told from the plain word by its capitals
+    note: re.Pattern[str]  # opens an editor's note or a correction
+    reasons: tuple[re.Pattern[str], ...]  # a whole rating sentence, whose group `reason` can stand alone
+    veracity_word: re.Pattern[str]  # the thesis drops each sentence that has one
+    rating: re.Pattern[str]  # gives a rating or defines one
+    boilerplate: re.Pattern[str]
+    # Each calls something right (group `right`) or wrong (`wrong`). Optional groups: `claim` when that is the claim
+    # itself, `negation`, and `part` when the words limit it ("right that...", "technically").
+    judgements: tuple[re.Pattern[str], ...]
+    unasserted: re.Pattern[str]  # before a judgement, makes it a condition, a doubt or someone else's
+    concession: re.Pattern[str]  # before a judgement, limits it to a part
+    negation: re.Pattern[str]
+    contrast: re.Pattern[str]  # "but"
+    doubt: re.Pattern[str]  # any other word that challenges a claim
+    attribution: re.Pattern[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +50,26 @@ class Language:
     abbreviations: frozenset[str]  # in lower case, without the last full stop; no sentence ends in one
     continuation: re.Pattern[str]  # starts a piece that, after a full stop, is still the same sentence
     negative_prefix: str  # negates a verb, as the Czech "ne" does; empty where a separate word does it
+    dangling: frozenset[str]  # words that no finished sentence ends in
+    months: tuple[str, ...]  # as dates spell them
+    decimal_mark: str
+    numbers: Mapping[str, int]  # number words, by their lemmas
+    name_stem: Callable[[str], str]  # what all forms of a name, in lower case, have in common
+    verdicts: Mapping[str, str]  # publishers' labels, as lower-case words, on the scale of `corpus.verdicts`
+    phrases: Phrases
 
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def any_of(alternatives: str) -> str:
+    """A pattern for any of these, which are separated by white space. An underscore stands for a space."""
+    return "(?:" + "|".join(alternatives.split()).replace("_", " ") + ")"
+
+
+def whole_words(*patterns: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(patterns)})\b")
 
 
 @cache
@@ -51,18 +91,26 @@ def get_language(code: str) -> Language:
 
 
 def detect_language(text: str) -> str | None:
-    """The code of the known language that the text is clearly in, by its commonest words; else None."""
+    """The code of the known language that the text is clearly in, by its commonest words and letters; else None."""
     middle = len(text) // 2  # an opening quotation alone must not decide
-    sample = f"{text[: min(middle, _SAMPLE_CHARACTERS)]} {text[middle : middle + _SAMPLE_CHARACTERS]}".lower().split()
-    counts = sorted((sum(map(own.__contains__, sample)), code) for code, own in _telling_words().items())
-    best, code = counts.pop()
-    return code if best >= max(_LEAST_COMMON_WORDS, _LEAST_LEAD * counts[-1][0] if counts else 0) else None
+    sample = f"{text[: min(middle, _SAMPLE_CHARACTERS)]}{text[middle : middle + _SAMPLE_CHARACTERS]}".split()
+    # A name keeps its letters in any language.
+    accented = [word for word in sample if not word.isascii() and word.islower()]
+    counts = sorted(
+        (sum(map(common.__contains__, sample)) + sum(not letters.isdisjoint(word) for word in accented), code)
+        for code, (common, letters) in _telling_signs().items()
+    )
+    (second, _), (best, code) = counts[-2:]
+    return code if best >= max(_LEAST_COMMON_WORDS, _LEAST_LEAD * second) else None
 
 
 @cache
-def _telling_words() -> dict[str, frozenset[str]]:
-    """Each language's stop words, less those that it shares with another ("a", "to", "on")."""
-    return {
-        code: language.stop_words.difference(*(other.stop_words for other in languages().values() if other != language))
-        for code, language in languages().items()
-    }
+def _telling_signs() -> dict[str, tuple[frozenset[str], frozenset[str]]]:
+    """Each language's stop words and letters, less those that it shares with another ("a", "to", "on")."""
+    signs = {}
+    for code, language in languages().items():
+        others = [other for other in languages().values() if other is not language]
+        common = language.stop_words.difference(*(other.stop_words for other in others))
+        letters = frozenset(language.letters).difference(*(other.letters for other in others))
+        signs[code] = common | {word.capitalize() for word in common if len(word) > 1}, letters
+    return signs

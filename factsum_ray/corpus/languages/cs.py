@@ -2,7 +2,119 @@
 
 import re
 
-from factsum_ray.corpus.languages import Language, word_set
+from factsum_ray.corpus.languages import Language, Phrases, any_of, whole_words, word_set
+
+_LABEL = r"(?:(?:ne)?pravd(?:iv\w+|[au])|zavádějící\w*|neověřiteln\w+)"
+_CLAIM = r"(?:výrok|tvrzení|vyjádření|prohlášení|slova)"
+_FIGURE = r"(?:údaje?|čísl[oa]|informace|data)"
+_FILLER = any_of("""
+    tedy tak proto tudíž však ale zcela naprosto plně skutečně opravdu fakticky věcně zjevně jednoznačně také
+    v_zásadě v_podstatě v_tomto ve_svém_výroku to
+""")
+_FILLERS = rf"(?: {_FILLER}){{0,3}}(?P<partly> (?:částečně|zčásti|jen|pouze|sice))?"
+_ADJECTIVE = (
+    r"(?:(?P<right>(?:pravdiv|správn|přesn|korektn)[ýáéí]|v pořádku|odpovídá (?:skutečnosti|realitě))"
+    r"|(?P<wrong>(?:nepravdiv|nesprávn|myln|chybn|lživ)[ýáé]|lež))"
+)
+_END = r"\b(?:(?P<part>)(?=, (?:že|když|pokud)\b| (?!a )\w)|)"
+_RATE = r"(?:(?:vy|o)?hodno[tc]\w+|označ\w+|považ\w+|klasifik\w+)"
+_NOT_NEGATED = any_of(r"""
+    bo\b boť\b ž\b j(?!s|de|dou|edn) moc(?:n|[ií]?\b) movit zaměstnan závisl zisk děl[eií]\b dávn ustál zbytn bezpeč
+    rost utr rv gativ tto čas(?:\b|[oae]) ww? mál(?:o|em)\b
+""")
+
+_PHRASES = Phrases(
+    label=re.compile(
+        r"^\W*(?i:(?:ne)?pravda|zavádějící|neověřitelné)\W*$|\b(?:(?:NE)?PRAVDA|ZAVÁDĚJÍCÍ|NEOVĚŘITELNÉ)\b"
+    ),
+    note=re.compile(
+        r"(?i)\W{0,3}(?:oprava|aktualizace|aktualizováno|doplnění|pozn(?:ámka|\.) redakce)\s*[:(\d–-]|[-_=*]{3}"
+    ),
+    reasons=(
+        # A reason that opens with a clitic cannot start a sentence.
+        re.compile(
+            rf".{{1,120}}? {_LABEL}, (?:protože|neboť|jelikož) (?!(?:se|si|by|js\w+|ho|mu|je[jn]?|to) )(?P<reason>.{{25,}})"
+        ),
+        re.compile(
+            r"(?!Protože|Jelikož|Vzhledem|Pokud|S ohledem|Na základě|Přestože|Ačkoli)(?P<reason>.{30,}?)(?:,| a|, a) "
+            rf"(?:proto|tudíž|výrok(?: \w+){{0,3}} (?:proto|tedy|tak|tudíž)) [^,]*{_LABEL}\W*"
+        ),
+    ),
+    veracity_word=re.compile(
+        r"(?i)\b(?:(?:ne)?pravd(?:iv\w+|[auyě]|ou)|zavádějící\w*|neověřiteln\w+|nepřesn\w+|důkaz\w*|chyb[an]\w*"
+        r"|nesprávn\w+|falešn\w+|absurdn\w+|směšn\w+|omyl\w*|přehání|tvrzení)\b"
+    ),
+    rating=whole_words(
+        rf"(?:hodnotíme|označujeme|považujeme|klasifikujeme)\b[^.;]{{0,200}}? (?:jako|za) (?:\w+ )?{_LABEL}",
+        rf"(?:výrok|tvrzení)\w*\b[^.;]{{0,200}}? {_RATE}\b[^.;]{{0,120}}? (?:jako|za) (?:\w+ )?{_LABEL}",
+        rf"(?:hodnocen\w?|(?:vy|o)?hodnoti\w+|označit|považovat)\b[^.;]{{0,80}}? (?:jako|za) (?:\w+ )?{_LABEL}",
+        rf"(?:jako|za) {_LABEL}\b[^.;,]{{0,60}} (?:hodnotíme|označujeme|považujeme|hodnocen\w?)",
+        rf"(?:hodnocen\w?|hodnotíme|verdikt\w*):? {_LABEL}|naše\w* hodnocení",
+    ),
+    boilerplate=whole_words(
+        any_of(r"""
+            klikněte sledujte_nás podpořte_(?:nás|demagog\w*) napište_nám za_chybu_se_omlouváme
+            (?:více|podrobnosti)_(?:\w+_){0,4}zde hodnocení_(?:\w+_){0,3}(?:změněno|změnili|upraveno)
+            výrok_(?:byl|jsme)_původně
+        """)
+    ),
+    judgements=(
+        re.compile(
+            rf"\b(?:(?P<claim>{_CLAIM})|{_FIGURE})\b(?:[^.;,]{{0,60}}?|[^.;,]{{0,40}}, že [^.;]{{1,160}}?,) "
+            rf"(?:je|jsou|byl[oay]?|(?P<negation>není|nejsou|nebyl[oay]?)){_FILLERS} {_ADJECTIVE}{_END}"
+        ),
+        re.compile(
+            rf"\b(?:je|(?P<negation>není)){_FILLERS} (?:(?P<right>pravd(?:a|ou))|(?P<wrong>nepravda|lež)){_END}"
+        ),
+        re.compile(
+            rf"\b(?P<negation>ne)?(?:má|měla?|mají|mluví|říká){_FILLERS}(?: \w+){{0,2}}? (?P<right>pravdu){_END}"
+        ),
+        re.compile(rf"\bpravd(?:u|a|ou){_FILLERS} (?P<negation>ne)?(?P<right>má|ní){_END}"),
+        re.compile(
+            rf"\b(?:(?P<claim>{_CLAIM})|{_FIGURE}|to)(?: \w+){{0,3}}? (?P<negation>ne)?(?P<right>sedí|souhlasí)(?= ?[.,!]|$)"
+        ),
+        re.compile(
+            rf"\b(?P<negation>ne)?(?P<right>odpovíd(?:á|ají) (?:skutečnosti|realitě|pravdě)|zakládá na pravdě){_END}"
+        ),
+        re.compile(
+            rf"\b(?P<negation>ne)?(?P<right>potvrzuj[eí])(?: \w+){{0,2}} (?P<claim>výrok|tvrzení|slova)(?= ?\.|$)"
+        ),
+        re.compile(rf"\b(?P<negation>ne)?(?P<wrong>mýlí|lže|plete){_END}"),
+    ),
+    unasserted=re.compile(
+        r"\b(?:zda|zdali|jestli\w*|pokud|kdyby|by|aby)\b[^,;:]*$"
+        r"|\b(?:nelze|ne(?:ní|můžeme|znamená|našli|potvr\w+|dokl\w+|vypl\w+)|tvrdí|tvrdila?|říká|řekla?)\b[^,;:]*, že [^,;:]*$"
+    ),
+    concession=whole_words(r"sice|ačkoliv?|přestože|byť|i když|část\w*|první|druh[áéý]|někter\w+"),
+    negation=re.compile(rf"\b(?:ne(?!{_NOT_NEGATED})\w*|nikoliv?|nikd[yeo]|nic|nijak|žádn\w+|ani|bez)\b"),
+    contrast=whole_words(
+        "ale|však|avšak|ovšem|nicméně|jenže|naopak|přesto(?:že)?|ačkoliv?|zatímco|nýbrž|sice|byť|ve skutečnosti"
+    ),
+    doubt=whole_words(
+        any_of(r"""
+            jen pouze méně teprve opak\w* mýl\w+ myln\w+ chybn\w+ lež lživ\w+ zavádějící\w* přeh[án]\w+ nadsaz\w+
+            nadhodno\w+ zkresl\w+ vyvr[aá]\w+ rozpor\w* odporuj\w+ popír\w+ popřel\w* opomíj\w+ zamlč\w+ vytrh\w+
+            vytrž\w+ zaměň\w+ plete falešn\w+ smyšlen\w+ zdaleka odlišn\w+ liší
+        """)
+    ),
+    attribution=whole_words(
+        r"tvrd[ií]\w*|tvrzení|řekl\w?|řík\w+|uv(?:edl\w?|ádí)|prohl[aá]\w+|napsal\w?|píše|výrok\w*|údajně|prý|zda|podle"
+    ),
+)
+
+_ENDING = re.compile(r"(?<=..)(?:ov|in)?(?:ého|ému|ými|ých|ích|ovi|ech|ách|ami|ům|ův|em|ém|ým|ím|ou|[aáeéěiíouůyý])?$")
+_SOFTENED = str.maketrans("zcřňťď", "hkrntd")
+
+
+def _name_stem(name: str) -> str:
+    """Drops the case ending and the "e" that comes and goes (Marek, Marka), and undoes softening (Praha, Praze)."""
+    stem = re.sub(r"(?<=..)[eě](?=[klcn]$)", "", _ENDING.sub("", name, count=1))
+    return stem[:-1] + stem[-1:].translate(_SOFTENED)
+
+
+_UNITS = "nula jeden dva tři čtyři pět šest sedm osm devět deset jedenáct dvanáct třináct čtrnáct patnáct šestnáct"
+_MONTHS = "ledna února března dubna května června července srpna září října listopadu prosince"
+_TENS = "dvacet třicet čtyřicet padesát šedesát sedmdesát osmdesát devadesát sto"
 
 LANGUAGE = Language(
     code="cs",
@@ -25,4 +137,23 @@ LANGUAGE = Language(
     """),
     continuation=re.compile(r"(?:Kč|EUR|USD|CZK|ZŠ|Sb)\b"),
     negative_prefix="ne",
+    dangling=word_set("a ale do k ke na nebo o od po pro protože u v ve z za ze že který která které"),
+    months=tuple(_MONTHS.split()),
+    decimal_mark=",",
+    numbers={word: value for value, word in enumerate(f"{_UNITS} sedmnáct osmnáct devatenáct".split())}
+    | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+    | {"tisíc": 10**3, "tis": 10**3, "milion": 10**6, "milión": 10**6, "mil": 10**6}
+    | {"miliarda": 10**9, "mld": 10**9, "bilion": 10**12},
+    name_stem=_name_stem,
+    verdicts={
+        "pravda": "true",
+        "pravdivý": "true",
+        "nepravda": "false",
+        "nepravdivý": "false",
+        "lež": "false",
+        "zavádějící": "mostly false",
+        "neověřitelné": "unverifiable",
+        "neověřitelný": "unverifiable",
+    },
+    phrases=_PHRASES,
 )

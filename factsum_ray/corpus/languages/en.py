@@ -2,7 +2,149 @@
 
 import re
 
-from factsum_ray.corpus.languages import Language, word_set
+from factsum_ray.corpus.languages import Language, Phrases, any_of, whole_words, word_set
+
+_CLAIM = any_of(r"""
+    claims? statements? assertions? posts? ad tweet meme story headline allegations? comments? remarks? rumou?r
+    accusation attack e-?mail
+""")
+_FIGURE = any_of("numbers? figures? math statistics? stat facts data point calculations? comparison")
+_IS = r"(?:'s|'re| is| are| was| were| seems?| appears?| looks?| proves?| proved| remains?| rings?| holds?| turn(?:s|ed) out)"
+_NOT = r"(?P<negation>n't| not| hardly| far from| nowhere near| by no means)"
+_FULLY = any_of(r"""
+    absolutely basically certainly clearly completely definitely entirely essentially exactly factually flatly fully
+    generally indeed largely mostly obviously perfectly plainly really simply substantially totally wholly also
+    both dead flat(?:[-_]out)? just plain quite pretty_much so therefore thus very all in_fact actually 100_percent to_be
+""")
+_PARTLY = any_of("partially partly technically narrowly literally only somewhat half numerically")
+_RIGHT = any_of(r"""
+    accurate correct true right(?![-_](?:wing|now|here|there|after|before|next|behind|in_the|at|around|leaning))
+    truthful valid factual legit(?:imate)? spot[-_]on dead[-_]on on[-_](?:target|point|the_(?:money|mark|nose))
+    on_(?:solid|firm|safe)_(?:ground|footing) (?:well[-_])?(?:supported|founded) borne_out backed_up confirmed
+    telling_the_truth
+""")
+_WRONG = any_of(r"""
+    false wrong inaccurate incorrect untrue bogus baseless unfounded groundless mistaken ridiculous absurd lying
+    an?_(?:lie|hoax|myth|fabrication|falsehood) nonsense (?:way_)?off[-_](?:base|the_mark) way_off
+""")
+# A judgement is outright when its clause ends with it; "right that..." and "wrong about..." speak of a part.
+_END = r"\b(?:(?= ?[^\w\s-]| -|$| (?:and|but|because|based|according|as|overall|here|too)\b)|(?P<part>) (?=\w))"
+_OWNER = r"(?:the|this|that|these|those|his|her|their|its|\w+'s?)"
+_SUBJECT = rf"(?:(?P<claim>{_CLAIM}(?: (?:that|about) [^.;]{{1,160}}?)?|what \w+ (?:said|says))|{_FIGURE})"
+_PREDICATE = rf"(?: {_FULLY})?{_IS}(?: {_FULLY})?{_NOT}?(?:(?: {_FULLY}){{0,2}}|(?P<partly> {_PARTLY}))"
+_DOES_NOT = r"(?P<negation> (?:do|does|did)(?:n't| not)(?: \w+ly| quite)?)"
+
+_PHRASES = Phrases(
+    label=re.compile(
+        r"[\w,:–—-] [\"“]?(?:True|False|TRUE|FALSE)\b(?![ -][A-Z]| the Vote)"
+        r"|^\W*(?:True|False|TRUE|FALSE)(?:\W*$|\s*[–—:]|\s+-)"
+    ),
+    note=re.compile(
+        r"\W{0,3}(?:(?:editor[’']?s[’']? note|(?:update|updated|correction|clarification|note)(?=\s*[:(–—-]|,? \w{3,9}\.? \d))"
+        r"|share the facts)|[-_=*]{3}",
+        re.IGNORECASE,
+    ),
+    reasons=(
+        re.compile(
+            r"(?P<reason>.{30,}?)(?:, (?:and )?so|;|, and(?: therefore)?|, which is why) we (?:rate|rule) [^,;]*"
+        ),
+        re.compile(r"(?:Because|Since) (?P<reason>.{30,}?), we (?:rate|rule) [^,;]*"),
+        re.compile(r"We (?:rate|rule) [^,;]{1,60},? because (?!of )(?P<reason>.{30,})"),
+    ),
+    veracity_word=re.compile(
+        r"(?i)\b"
+        + any_of("""
+            misleading truth inaccurate evidence wrong incorrect true fake absurd ridiculous ridiculously mistake
+            exaggerates barely mostly claim false half-true pants_on_fire
+        """)
+        + r"\b"
+    ),
+    rating=whole_words(
+        r"(?:mostly|half|barely)[ -](?:true|false)|pants[ -]on[ -]fire|truth-o-meter|(?:full flop|half flip)",
+        r"we(?:'ll|'d|'re|'ve)?(?: \w+){0,2} (?:rate|rated|rating|rule(?! out)|ruled(?! out))",
+        r"our (?:\w+ )?(?:ratings?|rulings?|verdict)|^(?:rating|ruling|verdict)(?=:)",
+        r"(?:rated|rates?|rules?|ruled|rating|verdict)\b[^.;]{0,60} (?:true|false)(?=\W*$)",
+        rf"we (?:\w+ )?(?:find|found|judge|deem|consider|call|declare) (?:it|this|that|[^.,;]{{1,40}} {_CLAIM})"
+        rf"(?: as| to be)? (?:{_RIGHT}|{_WRONG})(?=\W*$| and)",
+        r"(?:accurate|true|correct),? (?:but|and|though) (?:it )?(?:needs?|requires?) (?:some )?"
+        r"(?:clarification|(?:additional|more) (?:information|context))",
+        r"partially accurate,? but (?:it )?(?:leaves? out (?:some )?important|takes? things)",
+        r"elements? of truth,? but (?:it )?(?:ignores?|leaves? out) (?:some )?critical facts",
+        r"critical facts that would give a different impression|nothing significant (?:is )?missing",
+        r"not accurate and makes a ridiculous claim",
+    ),
+    boilerplate=whole_words(
+        any_of(r"""
+            click_here share_the_facts sharethefacts artembed email_protected to_comment_(?:on_this|or_offer)
+            (?:you_can|like_to)_comment_on comment_on_this_(?:ruling|item|story) follow_us get_updates_from
+            if_you_have_a_claim e-?mail_us contact_us contributed_to_this_(?:report|story|article|fact|item)
+            to_offer_ideas indicates_required ^email_address subscribe_to_politifact kickstarter tipsheet
+            thanks_to_all_who_contributed see_figure_\d+_on ^(?:see|watch|read)_[^.]{0,80}here hear_a_claim_you_want
+            this_(?:story|article|report|item|fact[-_]?check)_(?:was|has_been|is)_(?:\w+_)?(?:produced|updated|available|reported|corrected|changed|edited|revised|published)
+            (?:previous|earlier|original)_version_of_this politifact[^.]{0,30}_(?:is|are)_partnering
+            provide_support_for_the_project for_profiles_and_stories ^more_on_\w+_\w+$ changed_the_name_for_the_rating
+            ^the_(?:rating|ruling)_(?:remains|did_not_change|has_not|is_unchanged|stands) how_we_select_facts
+        """)
+    ),
+    judgements=(
+        re.compile(rf"\b{_SUBJECT}{_PREDICATE} (?:(?P<right>{_RIGHT})|(?P<wrong>{_WRONG})){_END}"),
+        re.compile(rf"(?<=[\w.]){_PREDICATE} (?:(?P<right>{_RIGHT})|(?P<wrong>{_WRONG})){_END}"),
+        re.compile(
+            rf"\b(?:{_SUBJECT}|that|this|it)(?: {_FULLY})?(?:{_DOES_NOT}| do| does)? "
+            rf"(?P<right>(?:checks?|checked|pans?) out|(?:holds?|held|stands?) up|holds? water|adds? up){_END}"
+        ),
+        re.compile(
+            rf"\b(?:data|evidence|records?|facts|research|studies|experts|numbers|figures|statistics|reports?)"
+            rf"(?: {_FULLY})?{_DOES_NOT}? (?P<right>(?:supports?|supported|confirms?|confirmed|backs?(?: up)?|bears? out) "
+            rf"(?:{_OWNER} (?P<claim>{_CLAIM})|this|that(?!.\w)|him|her)|(?:backs?|bears?) (?:him|her|it|this|that) (?:up|out))"
+            rf"(?: up)?{_END}"
+        ),
+        re.compile(
+            rf"\b(?:(?P<right>(?:got|gets|has|had) (?:it|this|(?:his|her|the) {_FIGURE}) (?:\w+ly )?right|told the truth"
+            rf"|nailed it|hits? the mark)|(?P<wrong>(?:got|gets|has) it (?:all )?wrong|lied)){_END}"
+        ),
+        re.compile(
+            rf"(?:'s|\bis|\bwas|\bmade|\bmakes){_NOT}? an? (?:(?P<right>accurate|true|correct|truthful)"
+            rf"|(?P<wrong>false|inaccurate|incorrect|untrue)) (?P<claim>claim|statement|assertion){_END}"
+        ),
+        re.compile(rf"^(?:that's |yes, )?(?:(?P<right>correct|accurate|right)|(?P<wrong>wrong|incorrect|untrue))\W*$"),
+    ),
+    unasserted=re.compile(
+        r"\b(?:if|whether|unless|no|not|nothing|neither|nor|none|never|little|doubt\w*|unclear|would|could|might|may"
+        r"|says?|said|insist\w*|maintain\w*|argue[sd]|believe[sd]?|thinks?|told|suggest\w*|assum\w+|what)\b[^,;:]*$"
+        r"|n't\b[^,;:]*$"
+    ),
+    concession=whole_words(r"while|although|though|even|parts?|portions?|half|some|one|first|second|once|only"),
+    negation=re.compile(r"n't\b|\b(?:no|not|never|none|nothing|nobody|neither|nor|nowhere|cannot|without)\b"),
+    contrast=whole_words(
+        "but|however|yet|although|though|while|whereas|despite|instead|rather|nevertheless|nonetheless|except|contrary",
+        "in (?:fact|reality|truth|contrast)|actually|that said|even so|^still",
+    ),
+    doubt=whole_words(
+        _WRONG,
+        any_of(r"""
+            only merely just far hardly barely little few less fewer short opposite different\w* differ\w* fake\w*
+            mislead\w* misle[ad]\w* mis(?:represent|interpret|quot|stat|character|constru|read|use|identif|label|tak|s)\w*
+            exaggerat\w* overstat\w* overblown overreach\w* oversimplif\w* inflat(?:e[sd]?|ing) distort\w* twist\w*
+            stretch\w* cherry\w* ignor\w* omit\w* leaves?_out left_out out_of_context outdated out_of_date flaw\w*
+            fabricat\w* doctored altered manipulated made[-_]up satir\w* parody joke hoax debunk\w* disprov\w* refut\w*
+            contradict\w* disput\w* den(?:y|ies|ied) reject\w* disagree\w* fail\w* lack\w* falsely wrongly incorrectly
+            inaccurately un(?:proven|supported|substantiated|related|likely|clear|true) dubious questionable
+            speculat\w* conflat\w* confus\w* error\w* erroneous\w* misspoke retract\w* decepti\w+ discredit\w* closer_to
+        """),
+    ),
+    attribution=whole_words(
+        any_of(r"""
+            sa(?:id|ys?|ying) claim\w* wr(?:ote|ites?) tweet\w* post\w* stat(?:ed|ement) assert\w* alleg\w* argu\w+
+            told accus\w+ suggest\w* ask\w* wonder\w* whether reads? headline meme ad declar\w+ insist\w*
+        """)
+    ),
+)
+
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
 
 LANGUAGE = Language(
     code="en",
@@ -23,6 +165,26 @@ LANGUAGE = Language(
         adm atty capt cmdr col dept dr gen gov govs lt maj mr mrs ms mt pres prof rep reps rev sen sens sgt st supt v vs
         e.g i.e
     """),
-    continuation=re.compile(r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|[ECMP][SD]?T)[.,]"),
+    continuation=re.compile(r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|[ECMP][SD]?T|Va)(?:[.,]|$)"),
     negative_prefix="",
+    dangling=word_set("a an and the but or because its their whose"),
+    months=(),  # the date parser knows the English ones
+    decimal_mark=".",
+    numbers={word: value for value, word in enumerate(f"{_UNITS} eighteen nineteen".split())}
+    | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+    | {"dozen": 12, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12},
+    name_stem=lambda name: re.sub(r"(?<=...)(?:ians?|ans?|ese|ia|a|o|s)$", "", name),
+    verdicts={
+        label.replace("_", " "): verdict
+        for verdict, labels in {
+            "true": "true correct accurate",
+            "mostly true": "mostly_true mostly_correct mostly_accurate",
+            "half true": "half_true mixture mixed partly_true partially_true",
+            "mostly false": "mostly_false barely_true misleading partly_false missing_context exaggerated",
+            "false": "false pants_fire pants_on_fire untrue not_true incorrect inaccurate wrong fake hoax altered",
+            "unverifiable": "unverifiable unproven unverified unsupported no_evidence",
+        }.items()
+        for label in labels.split()
+    },
+    phrases=_PHRASES,
 )

@@ -1,0 +1,45 @@
+"""Dates in one spelling."""
+
+import re
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+
+from dateutil import parser
+
+from factsum_ray.corpus.languages import languages
+
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d)\2(\d\d)(?:$|[T ])|(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\b")
+_DOTTED = re.compile(r"(\d\d?)\. ?(\d\d?)\. ?(\d{4})\b")
+_SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
+_UNIX_DAY_ZERO = date(1970, 1, 1)
+
+
+@lru_cache(maxsize=1 << 14)
+def normalise_date(text: str) -> str:
+    """YYYY-MM-DD. A date that is partial, unreadable or ambiguous (01/02/2024) stays as written."""
+    try:
+        return _parse(text).isoformat() if 0 < len(text) < 60 else text
+    except (ValueError, OverflowError):
+        return text
+
+
+def _parse(text: str) -> date:
+    if match := _YEAR_FIRST.match(text):
+        return date(*map(int, filter(None, match.group(1, 3, 4, 5, 6, 7))))
+    if text.isdecimal() and len(text) == 5:
+        return _SPREADSHEET_DAY_ZERO + timedelta(days=int(text))
+    if text.isdecimal() and len(text) in {10, 13}:  # seconds or milliseconds
+        return _UNIX_DAY_ZERO + timedelta(seconds=int(text[:10]))
+    for language in languages().values():
+        for number, month in enumerate(language.months, 1):
+            text = text.replace(f" {month} ", f" {number}. ")
+    if match := _DOTTED.match(text):
+        return date(*map(int, reversed(match.groups())))
+    # Two readings agree only if the text has a day, a month and a year, in an order that leaves no doubt.
+    first, second = (
+        parser.parse(text, default=default, dayfirst=day_first, ignoretz=True).date()
+        for default, day_first in ((datetime(2000, 1, 1), True), (datetime(2004, 3, 3), False))
+    )
+    if first != second:
+        raise ValueError(text)
+    return first

@@ -1,0 +1,159 @@
+"""A file's rows as they stand, whatever its format."""
+
+import gzip
+import hashlib
+import io
+import json
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import chardet
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from factsum_ray.corpus import inputs
+from factsum_ray.corpus.columns import HEADER_NAMES, USUAL_NAMES, column_name
+from factsum_ray.corpus.record import BROKEN_ROW, MAX_CHARACTERS, SetAside
+from factsum_ray.corpus.tables import Row, delimited_rows, sheet_rows
+from factsum_ray.errors import FactsumError
+from factsum_ray.store.location import Location
+
+_BUFFER_BYTES = 1 << 20
+_SAMPLE_BYTES = 200_000
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1250",
+    "cp1252",
+    "iso-8859-2",
+    "mac-roman",
+)
+_parse_json = json.JSONDecoder(strict=False).decode
+
+
+def read_rows(file: Location, more_names: Collection[str] = ()) -> Iterator[Row | SetAside]:
+    """Each row with its number, uncleaned, under column names in lower case with underscores.
+
+    A table's header is found by the usual column names and by `more_names`.
+    """
+    names = HEADER_NAMES.union(more_names)
+    try:
+        match inputs.file_format(file.name):
+            case inputs.JSON_LINES:
+                yield from _json_lines(file)
+            case inputs.JSON:
+                yield from _json_document(file)
+            case inputs.PARQUET:
+                yield from _parquet(file)
+            case inputs.DELIMITED:
+                with _open_text(file) as text:
+                    yield from (_if_decoded(row, file) for row in delimited_rows(text, file.uri, names))
+            case inputs.SPREADSHEET:
+                yield from sheet_rows(_sheets(file), file.uri, names)
+            case inputs.TEXT:
+                yield _text_file(file)
+            case _:
+                raise FactsumError(f"{file}: a data file's name ends in {inputs.KNOWN_ENDINGS}")
+    except (OSError, EOFError, zlib.error, UnicodeError, pa.ArrowException) as error:
+        raise FactsumError(f"{file}: cannot be read: {error}") from error
+
+
+@contextmanager
+def _open_bytes(file: Location) -> Iterator[IO[bytes]]:
+    with file.open() as raw:
+        stream: Any = io.BufferedReader(raw, _BUFFER_BYTES)
+        yield gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream  # type: ignore[misc]
+
+
+@contextmanager
+def _open_text(file: Location) -> Iterator[IO[str]]:
+    with _open_bytes(file) as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+        while sample.isascii() and (more := stream.read(_SAMPLE_BYTES)):  # ASCII says nothing of what follows it
+            sample = more
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")["encoding"]
+        if encoding is None:
+            raise FactsumError(f"{file}: this is not a text file")
+        stream.seek(0)
+        yield io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
+
+
+def _if_decoded(row: Row | SetAside, file: Location) -> Row | SetAside:
+    return row if isinstance(row, SetAside) else _undecoded(row[1].values(), file, row[0]) or row
+
+
+def _undecoded(texts: Iterable[str], file: Location, number: int) -> SetAside | None:
+    try:
+        "".join(texts).encode()
+    except UnicodeEncodeError:
+        return SetAside(file.uri, number, BROKEN_ROW, "it has bytes that are not in the file's encoding")
+    return None
+
+
+def _json_lines(file: Location) -> Iterator[Row | SetAside]:
+    with _open_text(file) as text:
+        for number, line in enumerate(text, 1):
+            if line := line.strip().lstrip("\ufeff"):  # joined files keep their byte order marks
+                try:
+                    yield _undecoded([line], file, number) or _json_row(_parse_json(line), file, number)
+                except (ValueError, RecursionError) as error:
+                    yield SetAside(file.uri, number, BROKEN_ROW, f"not JSON: {getattr(error, 'msg', error)}")
+
+
+def _json_document(file: Location) -> Iterator[Row | SetAside]:
+    with _open_text(file) as text:
+        content = text.read().strip()
+    if undecoded := _undecoded([content], file, 1):
+        raise FactsumError(f"{file}: {undecoded.detail}")
+    try:
+        rows = _parse_json(content or "[]")
+    except (ValueError, RecursionError) as error:
+        if content.startswith("{") and content.partition("\n")[0].rstrip().endswith("}"):
+            yield from _json_lines(file)  # often saved as .json
+            return
+        raise FactsumError(f"{file}: not JSON: {error}") from None
+    if isinstance(rows, dict) and set(USUAL_NAMES["report"]).isdisjoint(map(column_name, rows)):
+        lists = [value for value in rows.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+        rows = lists[0] if len(lists) == 1 else rows  # {"data": [...]}
+    for number, row in enumerate(rows if isinstance(rows, list) else [rows], 1):
+        yield _json_row(row, file, number)
+
+
+def _json_row(row: Any, file: Location, number: int) -> Row | SetAside:
+    if not isinstance(row, dict):
+        return SetAside(file.uri, number, BROKEN_ROW, "not a JSON object")
+    return number, {column_name(name): value for name, value in row.items()}
+
+
+def _parquet(file: Location) -> Iterator[Row | SetAside]:
+    with _open_bytes(file) as stream:
+        # Parquet is read from its end, and gzip only from its start.
+        source = pa.BufferReader(stream.read()) if isinstance(stream, gzip.GzipFile) else stream
+        batches = pq.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False).iter_batches(256)
+        for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
+            yield _json_row(row, file, number)
+
+
+def _sheets(file: Location) -> list[list[list[Any]]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with _open_bytes(file) as stream:
+        try:
+            workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
+            return [workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in workbook.sheet_names]
+        except CalamineError as error:
+            raise FactsumError(f"{file}: not a readable workbook: {error}") from None
+
+
+def _text_file(file: Location) -> Row | SetAside:
+    with _open_text(file) as text:
+        report = text.read(MAX_CHARACTERS + 1)
+    # The name lets a reader find the file; the hash tells it from a namesake in another folder.
+    digest = hashlib.sha256(" ".join(report.split()).encode(errors="replace")).hexdigest()[:8]
+    return _if_decoded((1, {"id": f"{inputs.stem(file.name)}-{digest}", "report": report}), file)

@@ -1,0 +1,188 @@
+"""Files into clean records. Every row becomes a record or is set aside with its reason."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+
+from factsum_ray.config import DataSettings
+from factsum_ray.corpus.cleaning import clean_line, clean_text, strip_claim, tidy
+from factsum_ray.corpus.columns import choose_columns, column_name, named_columns
+from factsum_ray.corpus.dates import normalise_date
+from factsum_ray.corpus.formats import read_rows
+from factsum_ray.corpus.inputs import find_inputs
+from factsum_ray.corpus.languages import detect_language, get_language
+from factsum_ray.corpus.ratings import without_ratings, without_veracity_words
+from factsum_ray.corpus.record import (
+    BROKEN_ROW,
+    MAX_CHARACTERS,
+    MAX_SENTENCES,
+    NO_REPORT,
+    OTHER_LANGUAGE,
+    REPEATED_ID,
+    TOO_LONG,
+    TOO_MANY_SENTENCES,
+    Record,
+    SetAside,
+)
+from factsum_ray.corpus.sentences import split_sentences
+from factsum_ray.corpus.splits import file_split, hashed_split, named_split
+from factsum_ray.errors import FactsumError
+from factsum_ray.store.location import Location
+
+__all__ = ["read_file", "read_records", "read_rows", "to_record"]
+
+_COLUMNS_WITHIN = 200  # rows: those of a JSON file need not all have the same keys
+_NULLS = frozenset({"NULL", "null", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "None", "<NA>", "NaT", "\\N"})
+_TEXT_FIELDS = ("claim", "report", "justification", "headline", "abstract")
+
+
+class _Unusable(Exception):
+    """Carries the reason and the detail for setting a row aside."""
+
+
+def read_records(paths: Iterable[str | Location], settings: DataSettings) -> Iterator[Record | SetAside]:
+    """The records of all these files and folders, in order. Of rows with one id, the first stays."""
+    seen: set[str] = set()
+    for file in find_inputs(paths):
+        for row in read_file(file, settings):
+            if isinstance(row, SetAside):
+                yield row
+                continue
+            number, record = row
+            yield SetAside(file.uri, number, REPEATED_ID, id=record["id"]) if record["id"] in seen else record
+            seen.add(record["id"])
+
+
+def read_file(file: Location, settings: DataSettings) -> Iterator[tuple[int, Record] | SetAside]:
+    """One file's records, each with its row number. Ids may repeat."""
+    rows = read_rows(file, named_columns(settings).values())
+    top = list(islice(rows, _COLUMNS_WITHIN))
+    if parsed := [row[1] for row in top if not isinstance(row, SetAside)]:
+        _require_columns(list(dict.fromkeys(chain.from_iterable(parsed))), settings, file)
+    names: tuple[str, ...] | None = None
+    for row in chain(top, rows):
+        if isinstance(row, SetAside):
+            yield row
+            continue
+        number, cells = row
+        if tuple(cells) != names:
+            names = tuple(cells)
+            columns = choose_columns(names, settings)
+        record = _convert(cells, columns, settings, file.uri, number)
+        yield record if isinstance(record, SetAside) else (number, record)
+
+
+def to_record(row: Mapping[str, Any], settings: DataSettings, file: str, number: int) -> Record | SetAside:
+    """A row from anywhere, read as a file's row is. `file` and `number` name its place if it is set aside."""
+    if not isinstance(row, Mapping):
+        return SetAside(file, number, BROKEN_ROW, "not a mapping of columns to values")
+    cells = {column_name(str(name)): value for name, value in row.items()}
+    return _convert(cells, choose_columns(cells, settings), settings, file, number)
+
+
+def _require_columns(found: list[str], settings: DataSettings, file: Location) -> None:
+    columns = choose_columns(found, settings)
+    listing = f"its columns are {', '.join(found[:40]) or 'none'}"
+    if "report" not in columns:
+        raise FactsumError(f"{file}: no report column; {listing}. Name it with data.columns.report=NAME")
+    for field, name in columns.items():
+        if name not in found:
+            raise FactsumError(f"{file}: no column '{settings.columns[field]}' for data.columns.{field}; {listing}")
+
+
+def _convert(
+    cells: Mapping[str, Any], columns: Mapping[str, str], settings: DataSettings, file: str, number: int
+) -> Record | SetAside:
+    texts = {field: _as_text(cells.get(name), nulls=field != "id") for field, name in columns.items()}
+    try:
+        for field in _TEXT_FIELDS:
+            if texts.get(field, "") is None:
+                raise _Unusable(BROKEN_ROW, f"its {field} is not text")
+        return _build({field: text or "" for field, text in texts.items()}, settings, file)
+    except _Unusable as unusable:
+        reason, detail = unusable.args
+        return SetAside(file, number, reason, detail, tidy((texts.get("id") or "")[:200]))
+
+
+def _as_text(value: Any, nulls: bool = True) -> str | None:
+    """A cell as a CSV file would hold it; None for a structure that has no such form."""
+    match value:
+        case str():
+            return "" if nulls and len(value) < 5 and value in _NULLS else value
+        case None:
+            return ""
+        case bool():  # a spreadsheet's idea of the verdicts "true" and "false"
+            return str(value).lower()
+        case float():
+            return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
+        case bytes():
+            return value.decode(errors="replace")
+        case list() | tuple():  # paragraphs
+            return "\n".join(value) if all(isinstance(part, str) for part in value) else None
+        case dict():  # such as {"name": ...} for a speaker
+            name = value.get("name")
+            return name if isinstance(name, str) else None
+    return _as_text(value.tolist() if hasattr(value, "tolist") else str(value), nulls)  # NumPy's values, dates
+
+
+def _build(texts: dict[str, str], settings: DataSettings, file: str) -> Record:
+    if (size := sum(map(len, texts.values()))) > MAX_CHARACTERS:
+        raise _Unusable(TOO_LONG, f"{size:,} characters; the limit is {MAX_CHARACTERS:,}")
+
+    def line(field: str) -> str:
+        return tidy(text).replace("\n", " ") if (text := texts.get(field)) else ""
+
+    claim = clean_line(texts.get("claim", ""))
+    report = strip_claim(clean_text(texts.get("report", "")), claim)
+    if not any(map(str.isalnum, report)):
+        raise _Unusable(NO_REPORT, "")
+    language = _language(line("language"), report, settings)
+    if len(report) > 2 * MAX_SENTENCES and (count := len(split_sentences(report, language))) > MAX_SENTENCES:
+        raise _Unusable(TOO_MANY_SENTENCES, f"{count:,} sentences; the limit is {MAX_SENTENCES:,}")
+    record = Record(
+        id=line("id"),
+        claim=claim,
+        report=report,
+        justification=_target(texts, language, settings),
+        verdict=line("verdict"),
+        speaker=line("speaker"),
+        date=normalise_date(line("date")),
+        url=line("url"),
+        language=language,
+        origin=line("origin"),
+        split="unlabelled",
+    )
+    if not record["id"]:
+        content = "\0".join((claim, report, record["speaker"], record["date"], record["url"]))
+        record["id"] = hashlib.sha256(content.encode()).hexdigest()[:16]
+    if record["justification"] and record["origin"].lower() == "editor":
+        record["split"] = "train"
+    elif record["justification"]:
+        record["split"] = named_split(line("split")) or file_split(file) or hashed_split(claim or report)
+    return record
+
+
+def _language(stated: str, report: str, settings: DataSettings) -> str:
+    wanted = get_language(settings.language).code if settings.language else None
+    try:
+        own = get_language(stated).code if stated else None
+    except FactsumError as error:
+        raise _Unusable(OTHER_LANGUAGE, str(error)[:200]) from None
+    if not wanted:
+        return own or detect_language(report) or "en"
+    if (found := detect_language(report) or own or wanted) != wanted:
+        raise _Unusable(OTHER_LANGUAGE, f"it is in {get_language(found).name}, and data.language is {wanted}")
+    return wanted
+
+
+def _target(texts: Mapping[str, str], language: str, settings: DataSettings) -> str:
+    if "justification" not in texts:
+        return clean_line(texts.get("headline") or texts.get("abstract", ""))
+    text = clean_text(texts["justification"])
+    # Only our own output has `origin`; without a claim or a verdict, its "justification" is a headline.
+    is_news = settings.target != "justification" or "origin" in texts
+    if is_news and not (texts.get("claim") or texts.get("verdict")):
+        return text
+    return (without_veracity_words if settings.cleaning == "thesis" else without_ratings)(text, language)
