@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from factsum_ray.extract.columns import list_column, with_column
+from factsum_ray.extract.cosines import compare_sentences
 from factsum_ray.extract.lof import normalised_lof
-from factsum_ray.extract.passages import compare_sentences
 from factsum_ray.extract.vectors import SentenceVectors
 
 # The `features` column holds these mean or single cosines for the first sentence, then for the second, and so on.
@@ -16,14 +16,10 @@ EDGE_SENTENCES = 3
 def analyse(records: pa.Table, vectors: SentenceVectors, neighbours: int) -> pa.Table:
     """Adds `sentences`, their normalised `lof`, and the `features` that the ranker reads."""
     sentences, lof, features = [], [], []
-    for report in compare_sentences(records, "claim", vectors):
-        own_lof, own_features = [np.empty(0)], [np.empty((0, len(FEATURES)))]
-        for cosines in report.cosines:
-            own_lof.append(normalised_lof(cosines[:-1, :-1], neighbours))
-            own_features.append(_features(cosines))
-        sentences.append(report.sentences)
-        lof.append(np.concatenate(own_lof))
-        features.append(np.concatenate(own_features))
+    for own_sentences, cosines in compare_sentences(records, "claim", vectors):
+        sentences.append(own_sentences)
+        lof.append(normalised_lof(cosines[:-1, :-1], neighbours) if own_sentences else np.empty(0))
+        features.append(_features(cosines) if own_sentences else np.empty(0))
     table = with_column(records, "sentences", pa.array(sentences, pa.list_(pa.string())))
     table = with_column(table, "lof", list_column(lof, np.float32))
     return with_column(table, "features", list_column(features, np.float32))

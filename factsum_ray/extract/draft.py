@@ -1,4 +1,4 @@
-"""An extractive draft: the report's own sentences that, by the ranker's scores, best match the justification together."""
+"""An extractive draft: the report's sentences that, by the ranker's scores, best match the justification together."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -6,19 +6,19 @@ import numpy as np
 
 from factsum_ray.corpus.words import lemmas
 from factsum_ray.extract.seeding import text_seed
-from factsum_ray.extract.vectors import Passage
+from factsum_ray.extract.vectors import Document, Matrix
 
 DOC2VEC_DIMENSIONS = 64
 
 
 class TfidfVectors:
-    def embed(self, passages: Sequence[Passage]) -> Iterator[np.ndarray]:
+    def embed(self, documents: Sequence[Document]) -> Iterator[Matrix]:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
-        for passage in passages:
-            terms = _lemmatise(passage)
+        for document in documents:
+            terms = _lemmatise(document)
             if any(terms[:-1]):
-                yield TfidfVectorizer(analyzer=list).fit(terms[:-1]).transform(terms).toarray()
+                yield TfidfVectorizer(analyzer=list).fit(terms[:-1]).transform(terms)
             else:
                 yield np.zeros((len(terms), 1))
 
@@ -27,13 +27,13 @@ class Doc2VecVectors:
     def __init__(self, seed: int) -> None:
         self.seed = seed
 
-    def embed(self, passages: Sequence[Passage]) -> Iterator[np.ndarray]:
-        return map(self._fit, passages)
+    def embed(self, documents: Sequence[Document]) -> Iterator[Matrix]:
+        return map(self._fit, documents)
 
-    def _fit(self, passage: Passage) -> np.ndarray:
+    def _fit(self, document: Document) -> np.ndarray:
         from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
-        *sentences, query = map(tuple, _lemmatise(passage))
+        *sentences, query = map(tuple, _lemmatise(document))
         vectors = np.zeros((len(sentences) + 1, DOC2VEC_DIMENSIONS), np.float32)
         # Identical sentences share a tag, and so a vector.
         tags = {sentence: tag for tag, sentence in enumerate(dict.fromkeys(filter(None, sentences)))}
@@ -46,7 +46,7 @@ class Doc2VecVectors:
             epochs=5,
             min_count=1,
             workers=1,  # more threads would race
-            seed=text_seed(" ".join(passage.sentences), self.seed) // 2,  # gensim adds to it within 32 bits
+            seed=text_seed(" ".join(document.sentences), self.seed) // 2,  # gensim adds to it within 32 bits
         )
         for row, sentence in enumerate(sentences):
             if sentence:
@@ -57,5 +57,5 @@ class Doc2VecVectors:
         return vectors
 
 
-def _lemmatise(passage: Passage) -> list[list[str]]:
-    return [lemmas(text, passage.language) for text in (*passage.sentences, passage.query)]
+def _lemmatise(document: Document) -> list[list[str]]:
+    return [lemmas(text, document.language) for text in (*document.sentences, document.query)]

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 
 from factsum_ray.corpus.languages import get_language
 from factsum_ray.errors import FactsumError
-from factsum_ray.extract.vectors import Passage
+from factsum_ray.extract.vectors import Document
 
 MODEL_FILES = ["*.json", "model.safetensors"]
 
@@ -30,15 +30,15 @@ class PretrainedVectors:
         self.encoder = encoder
         self.model = model
 
-    def embed(self, passages: Sequence[Passage]) -> Iterator[np.ndarray]:
-        if not passages:
+    def embed(self, documents: Sequence[Document]) -> Iterator[np.ndarray]:
+        if not documents:
             return iter(())
-        for language in {passage.language for passage in passages}:
+        for language in {document.language for document in documents}:
             self._check_language(language)
-        groups = [[*passage.sentences, passage.query] for passage in passages]
+        groups = [[*document.sentences, document.query] for document in documents]
         matrices = np.split(self.encoder.encode(groups), np.cumsum([len(group) for group in groups])[:-1])
-        for matrix, passage in zip(matrices, passages, strict=True):
-            if not passage.query:
+        for matrix, document in zip(matrices, documents, strict=True):
+            if not document.query:
                 matrix[-1] = 0
         return iter(matrices)
 

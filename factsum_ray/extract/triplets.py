@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from factsum_ray.corpus.words import words
-from factsum_ray.extract.passages import compare_sentences
+from factsum_ray.extract.cosines import compare_sentences
 from factsum_ray.extract.seeding import text_random
 from factsum_ray.extract.vectors import SentenceVectors
 
@@ -17,12 +17,12 @@ POSITIVES = NEGATIVES = 3
 def mine_triplets(records: pa.Table, vectors: SentenceVectors, seed: int) -> pa.Table:
     """Three triplets for each report that has a justification and enough distinct sentences, whatever its split."""
     triplets = []
-    for report in compare_sentences(records.filter(pc.field("justification") != ""), "justification", vectors):
-        likeness = [cosine for cosines in report.cosines for cosine in cosines[-1, :-1].tolist()]
-        distinct = dict(zip(report.sentences, likeness, strict=True))
-        ranked = sorted((text for text in distinct if len(words(text)) >= MIN_WORDS), key=lambda text: -distinct[text])
+    labelled = records.filter(pc.not_equal(records["justification"], ""))
+    for sentences, cosines in compare_sentences(labelled, "justification", vectors):
+        likeness = dict(zip(sentences, cosines[-1, :-1].tolist(), strict=True))
+        ranked = sorted((text for text in likeness if len(words(text)) >= MIN_WORDS), key=lambda text: -likeness[text])
         if len(ranked) >= POSITIVES + NEGATIVES:
-            triplets += _draw(ranked[:POSITIVES], ranked[-NEGATIVES:], text_random(" ".join(report.sentences), seed))
+            triplets += _draw(ranked[:POSITIVES], ranked[-NEGATIVES:], text_random(" ".join(sentences), seed))
     return pa.Table.from_pylist(triplets, TRIPLET_SCHEMA)
 
 

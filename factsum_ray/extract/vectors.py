@@ -1,22 +1,27 @@
 """Sentence vectors: four ways to make them, behind one interface."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from factsum_ray.config import ExtractSettings
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
-class Passage(NamedTuple):
-    sentences: Sequence[str]
+Matrix: TypeAlias = "np.ndarray | csr_matrix"
+
+
+class Document(NamedTuple):
+    sentences: list[str]
     query: str  # what the sentences are compared with: the claim, or the justification
     language: str
 
 
 class SentenceVectors(Protocol):
-    def embed(self, passages: Sequence[Passage]) -> Iterator[np.ndarray]:
-        """A matrix for each passage: a row a sentence, then one for the query. It depends on no other passage."""
+    def embed(self, documents: Sequence[Document]) -> Iterator[Matrix]:
+        """A matrix for each document: a row a sentence, then one for the query. It depends on no other document."""
 
 
 def load_vectors(settings: ExtractSettings, seed: int) -> SentenceVectors:
@@ -36,12 +41,3 @@ def load_vectors(settings: ExtractSettings, seed: int) -> SentenceVectors:
     from factsum_ray.extract.sbert import load_sbert
 
     return PretrainedVectors(load_sbert(settings.model, settings.precision), settings.model)
-
-
-def cosines(vectors: np.ndarray) -> np.ndarray:
-    """The cosine of every pair of rows; 0 where either is a zero vector."""
-    precise = vectors.astype(np.float64)
-    products = precise @ precise.T
-    lengths = np.sqrt(products.diagonal()).clip(min=1e-30)
-    # Rounding keeps a tie a tie, in whichever order the linear algebra library adds.
-    return (products / np.outer(lengths, lengths)).round(12)
