@@ -9,7 +9,7 @@ def test_agrees_with_scipy_across_several_chunks():
     values = np.random.default_rng(1).exponential(size=(700, 2)) * [1, 10]
     expected = stats.bootstrap((values,), np.mean, n_resamples=3000, method="percentile", rng=2).confidence_interval
     found = bootstrap_interval(values, 3000, seed=0)
-    assert found.T == pytest.approx(np.array(expected), rel=0.01)
+    assert found == pytest.approx(np.column_stack(expected), rel=0.01)
 
 
 def test_every_column_sees_the_same_resamples():
