@@ -20,6 +20,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 CPU_BATCH_TOKENS = 1024  # activations stay in cache
 GPU_BATCH_TOKENS = 32768
+BF16_LANES = 32
 
 # The names of a layer's query, key, value, attention output and attention norm.
 _BERT_NAMES = ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm")
@@ -75,8 +76,8 @@ class PackedBert:
         }
         self.device, self.dtype = device, dtype
         self.heads, self.epsilon = config["num_attention_heads"], config["layer_norm_eps"]
-        # For sequences this short, the CPU's attention kernel is faster in fp32.
-        self.attention_dtype = torch.float32 if device.type == "cpu" else dtype
+        on_cpu_in_bf16 = device.type == "cpu" and dtype == torch.bfloat16
+        self.attention = _short_attention if on_cpu_in_bf16 else functional.scaled_dot_product_attention
 
         first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
         positions = weights["embeddings.position_embeddings.weight"][first_position:]
@@ -90,7 +91,7 @@ class PackedBert:
         self.attention_bias = None
         if (buckets := weights.get("encoder.relative_attention_bias.weight")) is not None:
             bias = buckets[_distance_buckets(self.max_tokens)].permute(2, 0, 1)
-            self.attention_bias = bias.to(device, self.attention_dtype)[None]
+            self.attention_bias = bias.to(device, dtype)[None]
 
         self.embedding_norm = self._parameters(weights, "embeddings.LayerNorm")
         self.layers = [
@@ -122,12 +123,11 @@ class PackedBert:
         return torch.cat([run.view(hidden).mean(dim=1, dtype=torch.float64) for run in runs]).float()
 
     def _attend(self, projected: Tensor, runs: list[Run], context: Tensor) -> None:
-        projected = projected.to(self.attention_dtype)
         for run in runs:
             query, key, value = run.view(projected).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
             bias = self.attention_bias
             bias = bias if bias is None else bias[..., : run.length, : run.length].contiguous()
-            attended = functional.scaled_dot_product_attention(query, key, value, bias)
+            attended = self.attention(query, key, value, bias)
             run.view(context).unflatten(2, (self.heads, -1)).copy_(attended.transpose(1, 2))
 
     def _norm(self, hidden: Tensor, parameters: list[Tensor]) -> Tensor:
@@ -152,6 +152,17 @@ class PackedBert:
             linear(f"{prefix}.output.dense"),
             self._parameters(weights, f"{prefix}.output.LayerNorm"),
         )
+
+
+def _short_attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
+    """At a sentence's length this beats torch's fused CPU kernel, once softmax has whole registers to work on."""
+    length = key.shape[2]
+    key, value = (functional.pad(part, (0, 0, 0, -length % BF16_LANES)).contiguous() for part in (key, value))
+    scores = (query.contiguous() @ key.mT).mul_(query.shape[3] ** -0.5)
+    scores[..., length:] = -torch.inf
+    if bias is not None:
+        scores[..., :length] += bias
+    return scores.softmax(dim=3) @ value
 
 
 def _plan_batches(lengths: np.ndarray, capacity: int) -> Iterator[tuple[int, list[Run]]]:

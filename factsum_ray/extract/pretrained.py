@@ -15,6 +15,7 @@ from factsum_ray.corpus.languages import get_language
 from factsum_ray.errors import FactsumError
 from factsum_ray.extract.vectors import Document
 
+KNOWN_SHARE = 0.7  # for Czech against English, English-only vocabularies reach 0.4 and multilingual ones 1
 MODEL_FILES = ["*.json", "model.safetensors"]
 
 
@@ -44,7 +45,7 @@ class PretrainedVectors:
 
     def _check_language(self, code: str) -> None:
         # A vocabulary holds the commonest words of the languages that it was made for, and splits those of others.
-        if self._whole_stop_words(code) < self._whole_stop_words("en") / 2:
+        if self._whole_stop_words(code) < KNOWN_SHARE * self._whole_stop_words("en"):
             raise FactsumError(
                 f"the embedder {self.model} does not know the language '{code}': "
                 f"set extract.model={get_language(code).embedder}, or extract.vectors=tfidf"

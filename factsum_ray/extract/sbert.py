@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
 from torch.nn.attention import sdpa_kernel
 
@@ -52,7 +53,8 @@ class PackedEncoder:
         return len(self.frame) == 2 and self.tokenizer.encode(probe).ids == [self.frame[0], *ids, self.frame[1]]
 
     def encode(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
-        ids, lengths = tokenise(self.tokenizer, [text for group in groups for text in group])
+        texts = pa.array([text for group in groups for text in group], pa.large_string()).dictionary_encode()
+        ids, lengths = tokenise(self.tokenizer, texts.dictionary)  # boilerplate is embedded once
         order = np.argsort(lengths, kind="stable")
         framed = np.minimum(lengths[order] + 2, self.bert.max_tokens)
         ends = framed.cumsum()
@@ -60,7 +62,7 @@ class PackedEncoder:
         sources = np.repeat((lengths.cumsum() - lengths)[order], framed) + positions
         packed = np.pad(ids, 1)[sources]
         packed[ends - framed], packed[ends - 1] = self.frame
-        return self.bert(packed, positions, framed)[np.argsort(order)]
+        return self.bert(packed, positions, framed)[np.argsort(order)[texts.indices.to_numpy()]]
 
 
 class LibraryEncoder:
