@@ -13,6 +13,7 @@ _WRAPPED_LINE = re.compile(r"(?<![\r\n])(?:\r\n|\n)(?![\r\n])")
 _ENTITY = re.compile(r"&(?:[a-zA-Z]\w{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _URL = re.compile(r"(?:https?://|www\.)[^\s<>\"“”]*[^\s<>\"“”.,;:!?)\]'’]")
 _EMPTY_BRACKETS = re.compile(r" ?(?:\(\s*\)|\[\s*\]|<\s*>)")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]"
 )
@@ -42,7 +43,7 @@ def tidy(text: str) -> str:
     lines = []
     for line in text.replace("\xa0", " ").splitlines():
         if not line.isprintable():
-            line = " ".join(_INVISIBLE.sub("", line).split())
+            line = " ".join(_INVISIBLE.sub("", _COLOUR_CODE.sub("", line)).split())
         elif "  " in line:
             line = " ".join(line.split())
         if line := line.strip():

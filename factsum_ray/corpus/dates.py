@@ -1,6 +1,7 @@
 """Dates in one spelling."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 
@@ -10,20 +11,28 @@ from factsum_ray.corpus.languages import languages
 
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d)\2(\d\d)(?:$|[T ])|(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\b")
 _DOTTED = re.compile(r"(\d\d?)\. ?(\d\d?)\. ?(\d{4})\b")
+_SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-]\d\d")
 _SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
 _UNIX_DAY_ZERO = date(1970, 1, 1)
 
 
+def is_day_first(dates: Iterable[str]) -> bool | None:
+    """The order that a date such as 25/03/2024 proves for its whole column; None without proof."""
+    pairs = [(int(match[1]), int(match[2])) for match in map(_SLASHED.match, dates) if match]
+    orders = {first > 12 for first, second in pairs if max(first, second) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
 @lru_cache(maxsize=1 << 14)
-def normalise_date(text: str) -> str:
-    """YYYY-MM-DD. A date that is partial, unreadable or ambiguous (01/02/2024) stays as written."""
+def normalise_date(text: str, day_first: bool | None = None) -> str:
+    """YYYY-MM-DD. A date that is partial, unreadable or ambiguous (01/02/2024 in no known order) stays as written."""
     try:
-        return _parse(text).isoformat() if 0 < len(text) < 60 else text
+        return _parse(text, day_first).isoformat() if 0 < len(text) < 60 else text
     except (ValueError, OverflowError):
         return text
 
 
-def _parse(text: str) -> date:
+def _parse(text: str, day_first: bool | None) -> date:
     if match := _YEAR_FIRST.match(text):
         return date(*map(int, filter(None, match.group(1, 3, 4, 5, 6, 7))))
     if text.isdecimal() and len(text) == 5:
@@ -37,8 +46,8 @@ def _parse(text: str) -> date:
         return date(*map(int, reversed(match.groups())))
     # Two readings agree only if the text has a day, a month and a year, in an order that leaves no doubt.
     first, second = (
-        parser.parse(text, default=default, dayfirst=day_first, ignoretz=True).date()
-        for default, day_first in ((datetime(2000, 1, 1), True), (datetime(2004, 3, 3), False))
+        parser.parse(text, default=default, dayfirst=guess if day_first is None else day_first, ignoretz=True).date()
+        for default, guess in ((datetime(2000, 1, 1), True), (datetime(2004, 3, 3), False))
     )
     if first != second:
         raise ValueError(text)

@@ -4,9 +4,11 @@ import gzip
 import hashlib
 import io
 import json
+import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO, Any
 
 import chardet
@@ -34,6 +36,7 @@ _ENCODINGS = (
     "iso-8859-2",
     "mac-roman",
 )
+_OPENS_DOCUMENT = re.compile(r"\[\s*\{|\{\n\"")
 _parse_json = json.JSONDecoder(strict=False).decode
 
 
@@ -45,10 +48,8 @@ def read_rows(file: Location, more_names: Collection[str] = ()) -> Iterator[Row 
     names = HEADER_NAMES.union(more_names)
     try:
         match inputs.file_format(file.name):
-            case inputs.JSON_LINES:
-                yield from _json_lines(file)
-            case inputs.JSON:
-                yield from _json_document(file)
+            case inputs.JSON | inputs.JSON_LINES:
+                yield from _json(file)
             case inputs.PARQUET:
                 yield from _parquet(file)
             case inputs.DELIMITED:
@@ -96,27 +97,33 @@ def _undecoded(texts: Iterable[str], file: Location, number: int) -> SetAside | 
     return None
 
 
-def _json_lines(file: Location) -> Iterator[Row | SetAside]:
+def _json(file: Location) -> Iterator[Row | SetAside]:
+    """People save JSON Lines as .json and arrays as .jsonl, so the first lines decide."""
     with _open_text(file) as text:
-        for number, line in enumerate(text, 1):
-            if line := line.strip().lstrip("\ufeff"):  # joined files keep their byte order marks
-                try:
-                    yield _undecoded([line], file, number) or _json_row(_parse_json(line), file, number)
-                except (ValueError, RecursionError) as error:
-                    yield SetAside(file.uri, number, BROKEN_ROW, f"not JSON: {getattr(error, 'msg', error)}")
+        top = "\n".join(islice(filter(None, map(str.strip, text)), 2))
+        text.seek(0)
+        is_lines = inputs.file_format(file.name) == inputs.JSON_LINES or not top or "}\n{" in top
+        if is_lines and not _OPENS_DOCUMENT.match(top):
+            yield from _json_lines(text, file)
+        else:
+            yield from _json_document(text.read(), file)
 
 
-def _json_document(file: Location) -> Iterator[Row | SetAside]:
-    with _open_text(file) as text:
-        content = text.read().strip()
+def _json_lines(text: IO[str], file: Location) -> Iterator[Row | SetAside]:
+    for number, line in enumerate(text, 1):
+        if line := line.strip().lstrip("\ufeff"):  # joined files keep their byte order marks
+            try:
+                yield _undecoded([line], file, number) or _json_row(_parse_json(line), file, number)
+            except (ValueError, RecursionError) as error:
+                yield SetAside(file.uri, number, BROKEN_ROW, f"not JSON: {getattr(error, 'msg', error)}")
+
+
+def _json_document(content: str, file: Location) -> Iterator[Row | SetAside]:
     if undecoded := _undecoded([content], file, 1):
         raise FactsumError(f"{file}: {undecoded.detail}")
     try:
-        rows = _parse_json(content or "[]")
+        rows = _parse_json(content)
     except (ValueError, RecursionError) as error:
-        if content.startswith("{") and content.partition("\n")[0].rstrip().endswith("}"):
-            yield from _json_lines(file)  # often saved as .json
-            return
         raise FactsumError(f"{file}: not JSON: {error}") from None
     if isinstance(rows, dict) and set(USUAL_NAMES["report"]).isdisjoint(map(column_name, rows)):
         lists = [value for value in rows.values() if isinstance(value, list) and value and isinstance(value[0], dict)]

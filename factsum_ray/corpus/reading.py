@@ -9,7 +9,7 @@ from typing import Any
 from factsum_ray.config import DataSettings
 from factsum_ray.corpus.cleaning import clean_line, clean_text, strip_claim, tidy
 from factsum_ray.corpus.columns import choose_columns, column_name, named_columns
-from factsum_ray.corpus.dates import normalise_date
+from factsum_ray.corpus.dates import is_day_first, normalise_date
 from factsum_ray.corpus.formats import read_rows
 from factsum_ray.corpus.inputs import find_inputs
 from factsum_ray.corpus.languages import detect_language, get_language
@@ -45,22 +45,28 @@ class _Unusable(Exception):
 def read_records(paths: Iterable[str | Location], settings: DataSettings) -> Iterator[Record | SetAside]:
     """The records of all these files and folders, in order. Of rows with one id, the first stays."""
     seen: set[str] = set()
-    for file in find_inputs(paths):
+    files, is_empty = find_inputs(paths), True
+    for file in files:
         for row in read_file(file, settings):
+            is_empty = False
             if isinstance(row, SetAside):
                 yield row
                 continue
             number, record = row
             yield SetAside(file.uri, number, REPEATED_ID, id=record["id"]) if record["id"] in seen else record
             seen.add(record["id"])
+    if is_empty:
+        raise FactsumError(f"{', '.join(map(str, islice(files, 5)))}: no rows")
 
 
 def read_file(file: Location, settings: DataSettings) -> Iterator[tuple[int, Record] | SetAside]:
     """One file's records, each with its row number. Ids may repeat."""
     rows = read_rows(file, named_columns(settings).values())
     top = list(islice(rows, _COLUMNS_WITHIN))
+    day_first = None
     if parsed := [row[1] for row in top if not isinstance(row, SetAside)]:
-        _require_columns(list(dict.fromkeys(chain.from_iterable(parsed))), settings, file)
+        columns = _require_columns(list(dict.fromkeys(chain.from_iterable(parsed))), settings, file)
+        day_first = is_day_first(str(cells.get(columns.get("date", ""))) for cells in parsed)
     names: tuple[str, ...] | None = None
     for row in chain(top, rows):
         if isinstance(row, SetAside):
@@ -70,7 +76,7 @@ def read_file(file: Location, settings: DataSettings) -> Iterator[tuple[int, Rec
         if tuple(cells) != names:
             names = tuple(cells)
             columns = choose_columns(names, settings)
-        record = _convert(cells, columns, settings, file.uri, number)
+        record = _convert(cells, columns, settings, file.uri, number, day_first)
         yield record if isinstance(record, SetAside) else (number, record)
 
 
@@ -82,7 +88,7 @@ def to_record(row: Mapping[str, Any], settings: DataSettings, file: str, number:
     return _convert(cells, choose_columns(cells, settings), settings, file, number)
 
 
-def _require_columns(found: list[str], settings: DataSettings, file: Location) -> None:
+def _require_columns(found: list[str], settings: DataSettings, file: Location) -> dict[str, str]:
     columns = choose_columns(found, settings)
     listing = f"its columns are {', '.join(found[:40]) or 'none'}"
     if "report" not in columns:
@@ -90,17 +96,23 @@ def _require_columns(found: list[str], settings: DataSettings, file: Location) -
     for field, name in columns.items():
         if name not in found:
             raise FactsumError(f"{file}: no column '{settings.columns[field]}' for data.columns.{field}; {listing}")
+    return columns
 
 
 def _convert(
-    cells: Mapping[str, Any], columns: Mapping[str, str], settings: DataSettings, file: str, number: int
+    cells: Mapping[str, Any],
+    columns: Mapping[str, str],
+    settings: DataSettings,
+    file: str,
+    number: int,
+    day_first: bool | None = None,
 ) -> Record | SetAside:
     texts = {field: _as_text(cells.get(name), nulls=field != "id") for field, name in columns.items()}
     try:
         for field in _TEXT_FIELDS:
             if texts.get(field, "") is None:
                 raise _Unusable(BROKEN_ROW, f"its {field} is not text")
-        return _build({field: text or "" for field, text in texts.items()}, settings, file)
+        return _build({field: text or "" for field, text in texts.items()}, settings, file, day_first)
     except _Unusable as unusable:
         reason, detail = unusable.args
         return SetAside(file, number, reason, detail, tidy((texts.get("id") or "")[:200]))
@@ -127,7 +139,7 @@ def _as_text(value: Any, nulls: bool = True) -> str | None:
     return _as_text(value.tolist() if hasattr(value, "tolist") else str(value), nulls)  # NumPy's values, dates
 
 
-def _build(texts: dict[str, str], settings: DataSettings, file: str) -> Record:
+def _build(texts: dict[str, str], settings: DataSettings, file: str, day_first: bool | None) -> Record:
     if (size := sum(map(len, texts.values()))) > MAX_CHARACTERS:
         raise _Unusable(TOO_LONG, f"{size:,} characters; the limit is {MAX_CHARACTERS:,}")
 
@@ -148,7 +160,7 @@ def _build(texts: dict[str, str], settings: DataSettings, file: str) -> Record:
         justification=_target(texts, language, settings),
         verdict=line("verdict"),
         speaker=line("speaker"),
-        date=normalise_date(line("date")),
+        date=normalise_date(line("date"), day_first),
         url=line("url"),
         language=language,
         origin=line("origin"),

@@ -36,6 +36,7 @@ class Phrases:
     contrast: re.Pattern[str]  # "but"
     doubt: re.Pattern[str]  # any other word that challenges a claim
     attribution: re.Pattern[str]
+    speech: re.Pattern[str]  # follows the name of someone who speaks
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,9 +45,9 @@ _PHRASES = Phrases(
         r"|nesprávn\w+|falešn\w+|absurdn\w+|směšn\w+|omyl\w*|přehání|tvrzení)\b"
     ),
     rating=whole_words(
-        rf"(?:hodnotíme|označujeme|považujeme|klasifikujeme)\b[^.;]{{0,200}}? (?:jako|za) (?:\w+ )?{_LABEL}",
-        rf"(?:výrok|tvrzení)\w*\b[^.;]{{0,200}}? {_RATE}\b[^.;]{{0,120}}? (?:jako|za) (?:\w+ )?{_LABEL}",
-        rf"(?:hodnocen\w?|(?:vy|o)?hodnoti\w+|označit|považovat)\b[^.;]{{0,80}}? (?:jako|za) (?:\w+ )?{_LABEL}",
+        rf"(?:hodnotíme|označujeme|považujeme|klasifikujeme)\b[^;]{{0,200}}? (?:jako|za) (?:\w+ )?{_LABEL}",
+        rf"(?:výrok|tvrzení)\w*\b[^;]{{0,200}}? {_RATE}\b[^;]{{0,120}}? (?:jako|za) (?:\w+ )?{_LABEL}",
+        rf"(?:hodnocen\w?|(?:vy|o)?hodnoti\w+|označit|považovat)\b[^;]{{0,80}}? (?:jako|za) (?:\w+ )?{_LABEL}",
         rf"(?:jako|za) {_LABEL}\b[^.;,]{{0,60}} (?:hodnotíme|označujeme|považujeme|hodnocen\w?)",
         rf"(?:hodnocen\w?|hodnotíme|verdikt\w*):? {_LABEL}|naše\w* hodnocení",
     ),
@@ -97,6 +97,7 @@ _PHRASES = Phrases(
             vytrž\w+ zaměň\w+ plete falešn\w+ smyšlen\w+ zdaleka odlišn\w+ liší
         """)
     ),
+    speech=re.compile(r" (?:řekla?|říká|tvrdí|tvrdila?|uvedla?|prohlásila?)\b"),
     attribution=whole_words(
         r"tvrd[ií]\w*|tvrzení|řekl\w?|řík\w+|uv(?:edl\w?|ádí)|prohl[aá]\w+|napsal\w?|píše|výrok\w*|údajně|prý|zda|podle"
     ),

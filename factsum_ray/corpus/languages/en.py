@@ -19,12 +19,16 @@ _FULLY = any_of(r"""
 _PARTLY = any_of("partially partly technically narrowly literally only somewhat half numerically")
 _RIGHT = any_of(r"""
     accurate correct true right(?![-_](?:wing|now|here|there|after|before|next|behind|in_the|at|around|leaning))
-    truthful valid factual legit(?:imate)? spot[-_]on dead[-_]on on[-_](?:target|point|the_(?:money|mark|nose))
-    on_(?:solid|firm|safe)_(?:ground|footing) (?:well[-_])?(?:supported|founded) borne_out backed_up confirmed
-    telling_the_truth
+    truthful spot[-_]on dead[-_]on on[-_](?:target|point|the_(?:money|mark|nose)) telling_the_truth
+    on_(?:solid|firm|safe)_(?:ground|footing)
+""")
+# Said of a claim these are judgements; said of a bill or a licence they are not.
+_SOUND = any_of(r"""
+    valid factual legit(?:imate)? solid sound credible well[-_]founded verified
+    (?:(?:well[-_])?supported|borne_out|backed(?:_up)?|confirmed)(?:_by_(?:\w+_){0,2}(?:data|evidence|facts|records?|research|numbers))?
 """)
 _WRONG = any_of(r"""
-    false wrong inaccurate incorrect untrue bogus baseless unfounded groundless mistaken ridiculous absurd lying
+    false wrong inaccurate incorrect untrue bogus baseless unfounded groundless mistaken ridiculous absurd
     an?_(?:lie|hoax|myth|fabrication|falsehood) nonsense (?:way_)?off[-_](?:base|the_mark) way_off
 """)
 # A judgement is outright when its clause ends with it; "right that..." and "wrong about..." speak of a part.
@@ -40,7 +44,7 @@ _PHRASES = Phrases(
         r"|^\W*(?:True|False|TRUE|FALSE)(?:\W*$|\s*[–—:]|\s+-)"
     ),
     note=re.compile(
-        r"\W{0,3}(?:(?:editor[’']?s[’']? note|(?:update|updated|correction|clarification|note)(?=\s*[:(–—-]|,? \w{3,9}\.? \d))"
+        r"\W{0,3}(?:(?:editor[’']?s[’']? note|(?:update|updated|correction|clarification|note)(?=\s*[:(–—-]|,? (?:\w{3,9}\.? )?\d))"
         r"|share the facts)|[-_=*]{3}",
         re.IGNORECASE,
     ),
@@ -69,17 +73,20 @@ _PHRASES = Phrases(
         r"(?:accurate|true|correct),? (?:but|and|though) (?:it )?(?:needs?|requires?) (?:some )?"
         r"(?:clarification|(?:additional|more) (?:information|context))",
         r"partially accurate,? but (?:it )?(?:leaves? out (?:some )?important|takes? things)",
-        r"elements? of truth,? but (?:it )?(?:ignores?|leaves? out) (?:some )?critical facts",
-        r"critical facts that would give a different impression|nothing significant (?:is )?missing",
+        r"elements? of truth,? but (?:it )?(?:ignores?|leaves? out|omits?) (?:some )?(?:critical|important) \w+",
+        rf"{_CLAIM} (?:is (?:only |just )?partially accurate|(?:has|contains) (?:only )?(?:an|some) element of truth)\W*$",
+        r"accurate,? but (?:it )?(?:omits|lacks|leaves out) (?:some )?(?:\w+ )?(?:details|context|information)\W*$",
+        r"that would give a different impression\W*$|nothing significant (?:is )?missing",
         r"not accurate and makes a ridiculous claim",
     ),
     boilerplate=whole_words(
         any_of(r"""
             click_here share_the_facts sharethefacts artembed email_protected to_comment_(?:on_this|or_offer)
-            (?:you_can|like_to)_comment_on comment_on_this_(?:ruling|item|story) follow_us get_updates_from
+            (?:you_can|like_to)_comment_on comment_on_this_(?:ruling|item|story) follow_us get_updates_from ^related(?:_story)?(?=:) ^additional_reporting ^listen_to_the
             if_you_have_a_claim e-?mail_us contact_us contributed_to_this_(?:report|story|article|fact|item)
             to_offer_ideas indicates_required ^email_address subscribe_to_politifact kickstarter tipsheet
             thanks_to_all_who_contributed see_figure_\d+_on ^(?:see|watch|read)_[^.]{0,80}here hear_a_claim_you_want
+            send_it_to_us
             this_(?:story|article|report|item|fact[-_]?check)_(?:was|has_been|is)_(?:\w+_)?(?:produced|updated|available|reported|corrected|changed|edited|revised|published)
             (?:previous|earlier|original)_version_of_this politifact[^.]{0,30}_(?:is|are)_partnering
             provide_support_for_the_project for_profiles_and_stories ^more_on_\w+_\w+$ changed_the_name_for_the_rating
@@ -87,7 +94,7 @@ _PHRASES = Phrases(
         """)
     ),
     judgements=(
-        re.compile(rf"\b{_SUBJECT}{_PREDICATE} (?:(?P<right>{_RIGHT})|(?P<wrong>{_WRONG})){_END}"),
+        re.compile(rf"\b{_SUBJECT}{_PREDICATE} (?:(?P<right>{_RIGHT}|{_SOUND})|(?P<wrong>{_WRONG})){_END}"),
         re.compile(rf"(?<=[\w.]){_PREDICATE} (?:(?P<right>{_RIGHT})|(?P<wrong>{_WRONG})){_END}"),
         re.compile(
             rf"\b(?:{_SUBJECT}|that|this|it)(?: {_FULLY})?(?:{_DOES_NOT}| do| does)? "
@@ -111,10 +118,11 @@ _PHRASES = Phrases(
     ),
     unasserted=re.compile(
         r"\b(?:if|whether|unless|no|not|nothing|neither|nor|none|never|little|doubt\w*|unclear|would|could|might|may"
-        r"|says?|said|insist\w*|maintain\w*|argue[sd]|believe[sd]?|thinks?|told|suggest\w*|assum\w+|what)\b[^,;:]*$"
+        r"|says?|said|insist\w*|maintain\w*|argue[sd]|believe[sd]?|thinks?|told|suggest\w*|assum\w+|what|opposite|reverse|same)\b[^,;:]*$"
+        r"|\b(?:said|says|wrote|claimed|tweeted)[,:]? [\"“][^\"”]*$"
         r"|n't\b[^,;:]*$"
     ),
-    concession=whole_words(r"while|although|though|even|parts?|portions?|half|some|one|first|second|once|only"),
+    concession=whole_words(r"while|although|though|even|parts?|portions?|half|some|much|one|first|second|once|only"),
     negation=re.compile(r"n't\b|\b(?:no|not|never|none|nothing|nobody|neither|nor|nowhere|cannot|without)\b"),
     contrast=whole_words(
         "but|however|yet|although|though|while|whereas|despite|instead|rather|nevertheless|nonetheless|except|contrary",
@@ -125,7 +133,7 @@ _PHRASES = Phrases(
         any_of(r"""
             only merely just far hardly barely little few less fewer short opposite different\w* differ\w* fake\w*
             mislead\w* misle[ad]\w* mis(?:represent|interpret|quot|stat|character|constru|read|use|identif|label|tak|s)\w*
-            exaggerat\w* overstat\w* overblown overreach\w* oversimplif\w* inflat(?:e[sd]?|ing) distort\w* twist\w*
+            exaggerat\w* overstat\w* understat\w* photoshop\w* overblown overreach\w* oversimplif\w* inflat(?:e[sd]?|ing) distort\w* twist\w*
             stretch\w* cherry\w* ignor\w* omit\w* leaves?_out left_out out_of_context outdated out_of_date flaw\w*
             fabricat\w* doctored altered manipulated made[-_]up satir\w* parody joke hoax debunk\w* disprov\w* refut\w*
             contradict\w* disput\w* den(?:y|ies|ied) reject\w* disagree\w* fail\w* lack\w* falsely wrongly incorrectly
@@ -133,6 +141,7 @@ _PHRASES = Phrases(
             speculat\w* conflat\w* confus\w* error\w* erroneous\w* misspoke retract\w* decepti\w+ discredit\w* closer_to
         """),
     ),
+    speech=re.compile(r" (?:said|says|claimed|wrote|tweeted|told)\b"),
     attribution=whole_words(
         any_of(r"""
             sa(?:id|ys?|ying) claim\w* wr(?:ote|ites?) tweet\w* post\w* stat(?:ed|ement) assert\w* alleg\w* argu\w+
@@ -173,7 +182,7 @@ LANGUAGE = Language(
     numbers={word: value for value, word in enumerate(f"{_UNITS} eighteen nineteen".split())}
     | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
     | {"dozen": 12, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12},
-    name_stem=lambda name: re.sub(r"(?<=...)(?:ians?|ans?|ese|ia|a|o|s)$", "", name),
+    name_stem=lambda name: re.sub(r"(?<=...)(?:ians?|ans?|ese|ers|ic|ia|a|o|s)$", "", name),
     verdicts={
         label.replace("_", " "): verdict
         for verdict, labels in {

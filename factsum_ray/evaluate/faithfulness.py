@@ -1,0 +1,197 @@
+"""The guard: rules that a summary must keep before an editor sees it. It uses words and patterns, no model."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypedDict
+
+from factsum_ray.corpus.languages import get_language
+from factsum_ray.corpus.ratings import folded, is_boilerplate, is_rating, without_ratings
+from factsum_ray.corpus.sentences import split_sentences
+from factsum_ray.corpus.verdicts import is_false, normalise_verdict
+from factsum_ray.corpus.words import words
+from factsum_ray.evaluate.evidence import Source
+from factsum_ray.evaluate.stance import Claim, Judgement, judgements
+
+OWN_RATING = "own rating"
+CONTRADICTS_VERDICT = "contradicts verdict"
+REPEATS_CLAIM = "repeats false claim"
+CUT_OFF = "cut-off sentence"
+REPEATED_SENTENCE = "repeated sentence"
+SENTINEL = "sentinel"
+EMPTY = "empty"
+MANGLED_NAME = "mangled name"
+UNSUPPORTED_NUMBER = "unsupported number"
+UNSUPPORTED_NAME = "unsupported name"
+UNSUPPORTED_QUOTATION = "unsupported quotation"
+
+_GRAVE = (OWN_RATING, CONTRADICTS_VERDICT, REPEATS_CLAIM, CUT_OFF, REPEATED_SENTENCE, SENTINEL, EMPTY, MANGLED_NAME)
+GRAVE = frozenset(_GRAVE)  # these reject a candidate; the others count against it
+FLAG_KINDS = (*_GRAVE, UNSUPPORTED_NUMBER, UNSUPPORTED_NAME, UNSUPPORTED_QUOTATION)
+
+_SENTINEL = re.compile(r"<(?:extra_id_\d+|unk|pad|/?s|0x[0-9A-F]{2})>|[⁇\ufffd]")
+_CLOSERS = "\"“”»’')] "
+_SAME_SENTENCE = 0.9  # the share of two sentences' words that both have
+
+
+class Flag(TypedDict):
+    kind: str  # one of FLAG_KINDS
+    text: str  # the sentence, name, number or quotation at fault
+
+
+class Evidence(TypedDict):
+    text: str
+    sentences: list[int]
+
+
+class Guard:
+    """Checks summaries of one record, whose report has these sentences."""
+
+    def __init__(self, record: Mapping[str, Any], sentences: Sequence[str], headline: bool = False) -> None:
+        self._language = get_language(record.get("language") or "en")
+        self._code = self._language.code
+        self._headline = headline
+        self._sentences = sentences
+        self._verdict = "" if headline else normalise_verdict(record.get("verdict"))
+        self._is_false = is_false(self._verdict)
+        claim = record.get("claim") or ""
+        self._claim = Claim(claim, self._code)
+        self._source = Source(sentences, [claim, record.get("speaker") or ""], self._code)
+
+    def flags(self, text: str) -> list[Flag]:
+        """Everything that is wrong with this summary, grave faults first."""
+        faults = [(SENTINEL, token) for token in _SENTINEL.findall(text)]
+        text = _SENTINEL.sub("", text)
+        if not any(map(str.isalnum, text)):
+            faults.append((EMPTY, ""))
+        else:
+            sentences = split_sentences(text, self._code)
+            if self._is_cut_off(sentences[-1]):
+                faults.append((CUT_OFF, sentences[-1]))
+            faults += [(REPEATED_SENTENCE, sentences[index]) for index in _repeats(sentences)]
+            faults += [] if self._headline else self._stance_faults(sentences)
+            faults += self._support_faults(text, sentences)
+        ordered = sorted(dict.fromkeys(faults), key=lambda fault: FLAG_KINDS.index(fault[0]))
+        return [Flag(kind=kind, text=culprit) for kind, culprit in ordered]
+
+    def repair(self, text: str) -> str:
+        """The text without sentinels, ratings, boilerplate, repeats and a cut-off ending. It may be empty."""
+        while (mended := self._mend(text)) != text:
+            text = mended
+        return text
+
+    def allows(self, sentence: str) -> bool:
+        """Whether this sentence of the report may stand in an extractive draft, with nothing around it."""
+        if _SENTINEL.search(sentence) or not any(map(str.isalnum, sentence)):
+            return False
+        if self._headline:
+            return not self._is_cut_off(sentence)
+        return not (
+            (self._is_cut_off(sentence) and self._has_finished_sentence)
+            or is_rating(sentence, self._code)
+            or is_boilerplate(sentence, self._code)
+            or any(self._conflicts([sentence], 0))
+            or (self._is_false and self._claim.is_asserted_by(sentence))
+        )
+
+    def challenges(self, sentence: str) -> bool:
+        """Whether the sentence has a word of denial or contrast, beyond the claim's own."""
+        return self._claim.is_challenged_by(sentence)
+
+    def evidence(self, text: str) -> list[Evidence]:
+        """For each sentence of the summary, the places of up to three report sentences that support it, best first."""
+        return [
+            Evidence(text=sentence, sentences=self._source.supporting(sentence))
+            for sentence in split_sentences(text, self._code)
+        ]
+
+    def _mend(self, text: str) -> str:
+        sentences = split_sentences(_SENTINEL.sub("", text), self._code)
+        if not self._headline:
+            if sentences and self._is_cut_off(sentences[-1]):
+                sentences.pop()
+            sentences = without_ratings("\n".join(sentences), self._code).splitlines()
+        repeats = set(_repeats(sentences))
+        return " ".join(" ".join(sentence for index, sentence in enumerate(sentences) if index not in repeats).split())
+
+    def _stance_faults(self, sentences: list[str]) -> Iterator[tuple[str, str]]:
+        for index, sentence in enumerate(sentences):
+            if is_rating(sentence, self._code):
+                yield OWN_RATING, sentence
+            yield from self._conflicts(sentences, index)
+        if not self._is_false:
+            return
+        challenged = [self.challenges(sentence) or self._claim.is_recounted_by(sentence) for sentence in sentences]
+        if not any(challenged) and self._claim.is_restated_by(whole := " ".join(sentences)):
+            yield REPEATS_CLAIM, next(filter(self._claim.is_restated_by, sentences), whole)
+            return
+        for index, sentence in enumerate(sentences):
+            if not any(challenged[index:]) and self._claim.is_asserted_by(sentence):
+                yield REPEATS_CLAIM, sentence
+
+    def _conflicts(self, sentences: list[str], index: int) -> Iterator[tuple[str, str]]:
+        """The faults in what one of these sentences calls right or wrong."""
+        sentence = sentences[index]
+        for judgement in judgements(sentence, self._code):
+            if self._verdict and self._contradicts(judgement, sentence, sentences[:index] + sentences[index + 1 :]):
+                yield CONTRADICTS_VERDICT, sentence
+            elif not self._verdict and self._is_final(judgement, "".join(sentences[index + 1 : index + 2])):
+                yield OWN_RATING, sentence
+
+    def _is_final(self, judgement: Judgement, following: str) -> bool:
+        """Whether it passes for a verdict. "The figure is right. But..." does not."""
+        turns = judgement.scope != "claim" and self._language.phrases.contrast.match(folded(following))
+        return not (judgement.scope == "part" or judgement.conceded or turns)
+
+    def _contradicts(self, judgement: Judgement, sentence: str, others: list[str]) -> bool:
+        conceded, scope = judgement.conceded, judgement.scope
+        answered = conceded or any(map(self.challenges, others))
+        match self._verdict, judgement.right:
+            case "false" | "mostly false", True if scope == "part":
+                return not answered or (not conceded and self._claim.is_restated_by(sentence))
+            case "false", True:
+                return scope == "claim" or not conceded
+            case "mostly false", True:
+                return scope == "claim" or not answered
+            case "half true", True:
+                return scope != "part" and not answered
+            case "half true", False:
+                return scope == "claim" and not conceded
+            case "unverifiable", _:
+                return scope != "part" and not conceded
+            case "true" | "mostly true", False:
+                return scope == "claim" or (scope == "outright" and not conceded)
+        return False
+
+    def _support_faults(self, text: str, sentences: list[str]) -> Iterator[tuple[str, str]]:
+        for sentence in sentences:
+            yield from ((UNSUPPORTED_NUMBER, number) for number in self._source.unsupported_numbers(sentence))
+            for name, mangled in self._source.unknown_names(sentence):
+                yield MANGLED_NAME if mangled else UNSUPPORTED_NAME, name
+        yield from ((UNSUPPORTED_QUOTATION, quotation) for quotation in self._source.unsupported_quotations(text))
+
+    def _is_cut_off(self, sentence: str) -> bool:
+        bare = sentence.rstrip(_CLOSERS)
+        last = "".join(bare.split()[-1:])
+        if last.rstrip(".") in self._language.dangling and not (last.endswith(".") and len(last) == 2):
+            return True
+        if self._headline:
+            return last.endswith((",", ";", ":", "-", "–", "("))
+        return not bare.endswith((".", "!", "?", "…")) or (
+            last.istitle() and last[:-1].lower() in self._language.abbreviations and len(last) > 2
+        )
+
+    @cached_property
+    def _has_finished_sentence(self) -> bool:
+        """A transcript may have no full stops at all; then their absence says nothing."""
+        return not all(map(self._is_cut_off, self._sentences))
+
+
+def _repeats(sentences: Sequence[str]) -> Iterator[int]:
+    """The places of the sentences that say an earlier one again."""
+    earlier: list[set[str]] = []
+    for index, sentence in enumerate(sentences):
+        own = set(words(sentence))
+        if own and any(len(own & other) >= _SAME_SENTENCE * len(own | other) for other in earlier):
+            yield index
+        earlier.append(own)
