@@ -11,6 +11,7 @@ from factsum_ray.extract.terms import Terms, find_terms
 JUSTIFICATION_WORDS = 70
 EXTRA_WORDS = 16  # more than the ranker adds to a length: short sentences are worth more than they score
 ONE_SENTENCE_WORDS = 25  # a wanted length up to this is a headline
+MIN_WORDS = 7  # a shorter sentence says little out of its place, and is taken only for want of any other
 REPEAT_DISCOUNT = 0.5
 PAIR_CHANCE, WORD_CHANCE, STOP_WORD_CHANCE = 0.05, 0.15, 0.3
 CLAIM_USES = 3
@@ -34,14 +35,15 @@ def extractive_draft(row: Mapping[str, Any], allows: Callable[[str], bool], word
 
     chosen: list[int] = []
     is_open = np.ones(len(sentences), bool)
+    is_fragment = terms.lengths < MIN_WORDS
     matches = length = 0.0
     while is_open.any() and not (chosen and words and words <= ONE_SENTENCE_WORDS):
         gains = np.bincount(terms.sentence, worth, len(sentences))
         f1 = (matches + gains) / (length + terms.lengths + wanted)
         if chosen:
-            is_open &= f1 > matches / (length + wanted)
+            is_open &= ~is_fragment & (f1 > matches / (length + wanted))
         candidates = np.flatnonzero(is_open)
-        for index in candidates[np.argsort(-f1[candidates], kind="stable")].tolist():
+        for index in candidates[np.lexsort((-f1[candidates], is_fragment[candidates]))].tolist():
             is_open[index] = False
             if allows(sentences[index]):
                 chosen.append(index)

@@ -16,6 +16,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pyarrow as pa
 
+from factsum_ray.corpus.words import words
 from factsum_ray.errors import FactsumError
 from factsum_ray.extract.columns import list_column, with_column
 from factsum_ray.extract.features import ReportFeatures, analysed_rows, neighbours, report_features
@@ -27,7 +28,7 @@ FORMAT = 1
 BUNDLED = Path(__file__).with_name("ranker.npz")
 EXTRA_WORDS = 8  # added to a sentence's length, so that a fragment cannot score high
 FOLDS = 2
-SAMPLE_SENTENCES = 160_000
+SAMPLE_SENTENCES = 120_000  # more gains nothing measurable
 SAMPLE_TERMS = 200_000
 LEXICON_TERMS = 60_000
 
@@ -140,7 +141,7 @@ def _sample(tables: Iterable[pa.Table], seed: int, room: int) -> dict[int, dict[
     for table in tables:
         for row in analysed_rows(table):
             key = text_seed(row["report"], seed)
-            if key >= ceiling or not (row["justification"] and row["sentences"]):
+            if key >= ceiling or not (row["justification"] and any(map(words, row["sentences"]))):
                 continue
             # Copied, or a few sampled rows would keep every shard's arrays alive.
             row |= {"lof": row["lof"].copy(), "features": row["features"].copy()}

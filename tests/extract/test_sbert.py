@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from sentence_transformers import SentenceTransformer
+
+from factsum_ray.config import ExtractSettings
+from factsum_ray.extract import bert
+from factsum_ray.extract.pretrained import model_folder
+from factsum_ray.extract.sbert import LibraryEncoder, PackedEncoder, load_sbert
+
+ODD = ["", " ", "Peña  said:\t“no” [SEP] 3.5%", "税\x1cx\xa0y", "taxes", "taxes", "budget rents x " * 200]
+TEXTS = [*ODD, *(" ".join(["The senate raised wages."] * count) for count in range(1, 30))]
+
+
+def assert_same_directions(ours, theirs, tolerance):
+    cosines = (ours * theirs).sum(axis=1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1)
+    assert cosines == pytest.approx(1, abs=tolerance)
+
+
+@pytest.mark.parametrize("architecture", bert.ARCHITECTURES)
+def test_the_packed_pass_equals_the_library(architecture, make_embedder, monkeypatch):
+    model = make_embedder(architecture)
+    expected = SentenceTransformer(model).encode(TEXTS)
+    encoder = load_sbert(model, "fp32")
+    assert isinstance(encoder, PackedEncoder)
+    assert encoder.encode([TEXTS]) == pytest.approx(expected, abs=1e-4)
+    assert_same_directions(load_sbert(model, "bf16").encode([TEXTS]), expected, 2e-3)
+    monkeypatch.setattr(bert, "_has_onednn_kernel", lambda dtype: False)
+    assert load_sbert(model, "fp32").encode([TEXTS]) == pytest.approx(expected, abs=1e-4)
+
+
+def test_other_models_run_through_the_library(make_embedder):
+    model = make_embedder(pooling="cls")
+    encoder = load_sbert(model, "fp32")
+    assert isinstance(encoder, LibraryEncoder)
+    assert encoder.encode([TEXTS[:9], TEXTS[9:]]) == pytest.approx(SentenceTransformer(model).encode(TEXTS), abs=1e-4)
+
+
+def test_minilm_equals_the_library_whatever_shares_the_batch():
+    model = ExtractSettings().model
+    encoder, texts = load_sbert(model, "auto"), TEXTS[:16]
+    together = encoder.encode([TEXTS, [text.replace("wages", "taxes") for text in TEXTS]])[:16]
+    assert_same_directions(together, SentenceTransformer(str(model_folder(model))).encode(texts), 1e-3)
+    assert np.array_equal(together, np.concatenate([encoder.encode([[text]]) for text in texts]))
