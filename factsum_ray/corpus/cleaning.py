@@ -10,7 +10,7 @@ _TAG = re.compile(r"</?([a-z][a-z0-9:-]*+)(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>|<!docty
 _HIDDEN = re.compile(r"<(script|style|svg)\b(?:(?!<\1\b).)*?</\1\s*>|<!--(?:(?!<!--).)*?-->", re.IGNORECASE | re.DOTALL)
 _BLOCK = re.compile(r"p|br|hr|div|li|[uod]l|d[td]|h\d|tr|table|blockquote|section|article|pre|fig\w+", re.IGNORECASE)
 _WRAPPED_LINE = re.compile(r"(?<![\r\n])(?:\r\n|\n)(?![\r\n])")
-_ENTITY = re.compile(r"&(?:[a-zA-Z]\w{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+_ENTITY = re.compile(r"&(?:amp;)*([a-zA-Z]\w{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")  # however often escaped
 _URL = re.compile(r"(?:https?://|www\.)[^\s<>\"“”]*[^\s<>\"“”.,;:!?)\]'’]")
 _EMPTY_BRACKETS = re.compile(r" ?(?:\(\s*\)|\[\s*\]|<\s*>)")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
@@ -26,7 +26,7 @@ def clean_text(text: str) -> str:
     if "</p>" in text:  # in HTML a lone line break is a space
         text = _WRAPPED_LINE.sub(" ", text)
     text = tidy(text)
-    for _ in range(_MOST_PASSES):  # markup is often escaped twice
+    for _ in range(_MOST_PASSES):  # an entity can spell a tag
         plain = _without_markup(text)
         if plain == text:
             break
@@ -70,7 +70,7 @@ def _without_markup(text: str) -> str:
     if "<" in text:
         text = _TAG.sub(_in_place_of, _HIDDEN.sub("", text))
     if "&" in text:
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
     if "://" in text or "www." in text:
         text = _EMPTY_BRACKETS.sub("", _URL.sub("", text))
     return text

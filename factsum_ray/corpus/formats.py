@@ -78,6 +78,10 @@ def _open_text(file: Location) -> Iterator[IO[str]]:
         sample = stream.read(_SAMPLE_BYTES)
         while sample.isascii() and (more := stream.read(_SAMPLE_BYTES)):  # ASCII says nothing of what follows it
             sample = more
+        # One line of UTF-8 cut inside a letter must cost that line, not garble the whole file.
+        intact = sample.decode(errors="ignore")
+        if len(intact.encode()) - len(intact) > 4 * (len(sample) - len(intact.encode())):
+            sample = intact.encode()
         encoding = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")["encoding"]
         if encoding is None:
             raise FactsumError(f"{file}: this is not a text file")
@@ -153,7 +157,8 @@ def _sheets(file: Location) -> list[list[list[Any]]]:
     with _open_bytes(file) as stream:
         try:
             workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-            return [workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in workbook.sheet_names]
+            sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
+            return [sheet.to_python(skip_empty_area=False) for sheet in sheets]
         except CalamineError as error:
             raise FactsumError(f"{file}: not a readable workbook: {error}") from None
 

@@ -9,6 +9,7 @@ from factsum_ray.corpus.languages import Language, get_language
 
 # sentencex keeps a quotation, a bracket or a list item whole. Past this many characters we cut inside it.
 _LONG = 400
+_WINDOW = 10_000  # characters: sentencex is quadratic on some runs of punctuation
 _PAIRED_MARKS = re.compile(r"[\"“”„«»‘’'()\[\]•*]|^\W+")
 _OPENERS = "\"“„«‘'(["
 _CLOSERS = "\"“”»’')]"
@@ -28,11 +29,9 @@ def split_sentences(text: str, language: str) -> list[str]:
 
 
 def _split_line(line: str, language: Language) -> Iterator[str]:
-    pieces = segment(language.code, line)
+    pieces = _segment(line, language)
     if len(line) > _LONG:
         pieces = [part for piece in pieces for part in _split_long(piece, language)]
-    if sum(map(len, pieces)) != len(line):  # sentencex drops a few rare kinds of white space
-        pieces = _slices(line, pieces)
     start = end = 0
     for index, piece in enumerate(pieces[:-1]):
         end += len(piece)
@@ -47,14 +46,29 @@ def _split_long(piece: str, language: Language) -> list[str]:
         return [piece]
     masked = _PAIRED_MARKS.sub(lambda marks: " " * len(marks[0]), piece)
     parts, start, end = [], 0, 0
-    for part in _slices(masked, segment(language.code, masked))[:-1]:
+    for part in _segment(masked, language)[:-1]:
         end += len(part)
-        cut = end
-        while piece[cut - 1] in _OPENERS and piece[start : cut - 1].rstrip(_OPENERS)[-1:].isspace():
-            cut -= 1  # an opening mark belongs to the next sentence
+        unopened = piece[start:end].rstrip(_OPENERS)  # an opening mark belongs to the next sentence
+        cut = start + len(unopened) if unopened[-1:].isspace() else end
         parts.append(piece[start:cut])
         start = cut
     return [*parts, piece[start:]]
+
+
+def _segment(text: str, language: Language) -> list[str]:
+    """sentencex's pieces, which add up to the text."""
+    pieces: list[str] = []
+    start = 0
+    while start < len(text):
+        window = text[start : start + _WINDOW]
+        found = segment(language.code, window)
+        if sum(map(len, found)) != len(window):  # it drops some white space
+            found = _slices(window, found)
+        start += len(window)
+        if start < len(text) and len(found) > 1:
+            start -= len(found.pop())  # the window may have ended inside this one
+        pieces += found
+    return pieces
 
 
 def _slices(text: str, pieces: list[str]) -> list[str]:
@@ -72,6 +86,8 @@ def _is_boundary(before: str, after: str, language: Language) -> bool:
         return False
     if not (_HAS_LETTER.search(before) and any(map(str.isalnum, after))):  # a list's number, a stray bracket
         return False
+    if before.rstrip().endswith(".") and language.continuation.match(after):
+        return False
     if not before[-1].isspace():
         # "D-N.Y." and "then-U.S." go on, but sentences that run together do not.
         return not (before.rstrip(_CLOSERS)[-2:-1].isupper() and after[1:2] in {".", ""})
@@ -81,4 +97,4 @@ def _is_boundary(before: str, after: str, language: Language) -> bool:
     stem = last[:-1].rpartition("-")[2].lstrip(_OPENERS)
     if stem.lower() in language.abbreviations and (len(stem) < 2 or not stem.isupper()):
         return False
-    return not (last.endswith("-U.S.") or language.continuation.match(after))
+    return not last.endswith("-U.S.")

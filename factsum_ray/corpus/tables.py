@@ -45,8 +45,9 @@ def sheet_rows(sheets: Iterable[list[list[Any]]], file: str, names: Collection[s
 
 def _header_score(cells: Sequence[Any], names: Collection[str]) -> tuple[int, int]:
     texts = [text for cell in cells if (text := str(cell).strip())]
-    short = [text for text in texts if len(text) <= _LONGEST_NAME]
-    return sum(column_name(text) in names for text in short), len(short) if short == texts else 0
+    if any(len(text) > _LONGEST_NAME for text in texts):
+        return 0, 0
+    return sum(column_name(text) in names for text in texts), len(texts)
 
 
 def _split_lines(

@@ -86,7 +86,7 @@ class Source:
 
     def _is_name(self, sentence: str, word: re.Match[str]) -> bool:
         """For a word whose capital may be only that of its place."""
-        following = folded(sentence[word.end() :])
+        following = folded(sentence[word.end() : word.end() + 20])
         acts_as_one = following.startswith("'s ") or self._language.phrases.speech.match(following)
         return bool(acts_as_one) or not is_common_word(word[0], self._language.code)
 

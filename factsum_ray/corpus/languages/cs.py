@@ -33,7 +33,8 @@ _PHRASES = Phrases(
     reasons=(
         # A reason that opens with a clitic cannot start a sentence.
         re.compile(
-            rf".{{1,120}}? {_LABEL}, (?:protože|neboť|jelikož) (?!(?:se|si|by|js\w+|ho|mu|je[jn]?|to) )(?P<reason>.{{25,}})"
+            rf".{{1,120}}? {_LABEL}, (?:protože|neboť|jelikož) "
+            r"(?!(?:se|si|by|js\w+|ho|mu|je[jn]?|to) )(?P<reason>.{25,})"
         ),
         re.compile(
             r"(?!Protože|Jelikož|Vzhledem|Pokud|S ohledem|Na základě|Přestože|Ačkoli)(?P<reason>.{30,}?)(?:,| a|, a) "
@@ -71,19 +72,27 @@ _PHRASES = Phrases(
         ),
         re.compile(rf"\bpravd(?:u|a|ou){_FILLERS} (?P<negation>ne)?(?P<right>má|ní){_END}"),
         re.compile(
-            rf"\b(?:(?P<claim>{_CLAIM})|{_FIGURE}|to)(?: \w+){{0,3}}? (?P<negation>ne)?(?P<right>sedí|souhlasí)(?= ?[.,!]|$)"
+            rf"\b(?:(?P<claim>{_CLAIM})|{_FIGURE}|to)(?: \w+){{0,3}}? "
+            r"(?P<negation>ne)?(?P<right>sedí|souhlasí)(?= ?[.,!]|$)"
         ),
         re.compile(
             rf"\b(?P<negation>ne)?(?P<right>odpovíd(?:á|ají) (?:skutečnosti|realitě|pravdě)|zakládá na pravdě){_END}"
         ),
+        re.compile(r"\b(?P<negation>ne)?(?P<right>potvrzuj[eí])(?: \w+){0,2} (?P<claim>výrok|tvrzení|slova)(?= ?\.|$)"),
+        re.compile(r"\b(?P<claim>výrok|tvrzení|slova) (?P<negation>ne)?(?P<right>potvrzuj[eí])(?= ?\.|$)"),
         re.compile(
-            rf"\b(?P<negation>ne)?(?P<right>potvrzuj[eí])(?: \w+){{0,2}} (?P<claim>výrok|tvrzení|slova)(?= ?\.|$)"
+            r"\b(?P<negation>ne)?(?:jedná se o|jde o|uvádí|uvedla?) "
+            rf"(?:(?P<right>pravdiv|správn|přesn)|(?P<wrong>nepravdiv))\w+ (?:(?P<claim>{_CLAIM})|{_FIGURE}){_END}"
         ),
+        re.compile(r"\b(?P<right>(?:správně|pravdivě) (?:uvádí|uvedla?|říká|tvrdí|popisuje))(?P<part>)"),
+        re.compile(rf"\b(?P<negation>ne)?(?P<right>dáv(?:á|ají)(?: \w+){{0,2}} za pravdu){_END}"),
+        re.compile(rf"\b(?:je|(?P<negation>není)) tomu(?: skutečně| opravdu)? (?P<right>tak){_END}"),
         re.compile(rf"\b(?P<negation>ne)?(?P<wrong>mýlí|lže|plete){_END}"),
     ),
     unasserted=re.compile(
         r"\b(?:zda|zdali|jestli\w*|pokud|kdyby|by|aby)\b[^,;:]*$"
-        r"|\b(?:nelze|ne(?:ní|můžeme|znamená|našli|potvr\w+|dokl\w+|vypl\w+)|tvrdí|tvrdila?|říká|řekla?)\b[^,;:]*, že [^,;:]*$"
+        r"|\b(?:nelze|ne(?:ní|můžeme|znamená|našli|potvr\w+|dokl\w+|vypl\w+)|tvrdí|tvrdila?|říká|řekla?)"
+        r"\b[^,;:]*, že [^,;:]*$"
     ),
     concession=whole_words(r"sice|ačkoliv?|přestože|byť|i když|část\w*|první|druh[áéý]|někter\w+"),
     negation=re.compile(rf"\b(?:ne(?!{_NOT_NEGATED})\w*|nikoliv?|nikd[yeo]|nic|nijak|žádn\w+|ani|bez)\b"),

@@ -9,12 +9,16 @@ _CLAIM = any_of(r"""
     accusation attack e-?mail
 """)
 _FIGURE = any_of("numbers? figures? math statistics? stat facts data point calculations? comparison")
-_IS = r"(?:'s|'re| is| are| was| were| seems?| appears?| looks?| proves?| proved| remains?| rings?| holds?| turn(?:s|ed) out)"
+_IS = any_of("""
+    's 're _is _are _was _were _seems? _appears? _looks? _prove[sd]? _remains? _rings? _holds? _turn(?:s|ed)_out
+    _ha(?:s|ve)_(?:been_)?(?:prove[nd]|shown|confirmed|found)
+""")
 _NOT = r"(?P<negation>n't| not| hardly| far from| nowhere near| by no means)"
 _FULLY = any_of(r"""
     absolutely basically certainly clearly completely definitely entirely essentially exactly factually flatly fully
     generally indeed largely mostly obviously perfectly plainly really simply substantially totally wholly also
-    both dead flat(?:[-_]out)? just plain quite pretty_much so therefore thus very all in_fact actually 100_percent to_be
+    both dead flat(?:[-_]out)? just plain quite pretty_much so therefore thus very all in_fact actually
+    100_percent to_be
 """)
 _PARTLY = any_of("partially partly technically narrowly literally only somewhat half numerically")
 _RIGHT = any_of(r"""
@@ -24,8 +28,8 @@ _RIGHT = any_of(r"""
 """)
 # Said of a claim these are judgements; said of a bill or a licence they are not.
 _SOUND = any_of(r"""
-    valid factual legit(?:imate)? solid sound credible well[-_]founded verified
-    (?:(?:well[-_])?supported|borne_out|backed(?:_up)?|confirmed)(?:_by_(?:\w+_){0,2}(?:data|evidence|facts|records?|research|numbers))?
+    valid fair justified factual legit(?:imate)? solid sound credible well[-_]founded verified
+    (?:(?:well[-_])?supported|borne_out|backed(?:_up)?|confirmed)(?:_by(?:_\w+){1,4})?
 """)
 _WRONG = any_of(r"""
     false wrong inaccurate incorrect untrue bogus baseless unfounded groundless mistaken ridiculous absurd
@@ -33,9 +37,13 @@ _WRONG = any_of(r"""
 """)
 # A judgement is outright when its clause ends with it; "right that..." and "wrong about..." speak of a part.
 _END = r"\b(?:(?= ?[^\w\s-]| -|$| (?:and|but|because|based|according|as|overall|here|too)\b)|(?P<part>) (?=\w))"
+_LAST = r"(?=\W*$)"
+_PROOF = any_of("data evidence records? facts research studies experts numbers figures statistics reports? analysis")
 _OWNER = r"(?:the|this|that|these|those|his|her|their|its|\w+'s?)"
 _SUBJECT = rf"(?:(?P<claim>{_CLAIM}(?: (?:that|about) [^.;]{{1,160}}?)?|what \w+ (?:said|says))|{_FIGURE})"
-_PREDICATE = rf"(?: {_FULLY})?{_IS}(?: {_FULLY})?{_NOT}?(?:(?: {_FULLY}){{0,2}}|(?P<partly> {_PARTLY}))"
+_PREDICATE = (
+    rf"(?: {_FULLY})?{_IS}(?:, [\w ]{{3,20}},| {_FULLY})?{_NOT}?(?:(?: {_FULLY}){{0,2}}|(?P<partly> {_PARTLY}))"
+)
 _DOES_NOT = r"(?P<negation> (?:do|does|did)(?:n't| not)(?: \w+ly| quite)?)"
 
 _PHRASES = Phrases(
@@ -44,7 +52,8 @@ _PHRASES = Phrases(
         r"|^\W*(?:True|False|TRUE|FALSE)(?:\W*$|\s*[–—:]|\s+-)"
     ),
     note=re.compile(
-        r"\W{0,3}(?:(?:editor[’']?s[’']? note|(?:update|updated|correction|clarification|note)(?=\s*[:(–—-]|,? (?:\w{3,9}\.? )?\d))"
+        r"\W{0,3}(?:(?:editor[’']?s[’']? note|(?:update|updated|correction|clarification|note)"
+        r"(?=\s*[:(–—-]|,? (?:\w{3,9}\.? )?\d))"
         r"|share the facts)|[-_=*]{3}",
         re.IGNORECASE,
     ),
@@ -74,55 +83,65 @@ _PHRASES = Phrases(
         r"(?:clarification|(?:additional|more) (?:information|context))",
         r"partially accurate,? but (?:it )?(?:leaves? out (?:some )?important|takes? things)",
         r"elements? of truth,? but (?:it )?(?:ignores?|leaves? out|omits?) (?:some )?(?:critical|important) \w+",
-        rf"{_CLAIM} (?:is (?:only |just )?partially accurate|(?:has|contains) (?:only )?(?:an|some) element of truth)\W*$",
-        r"accurate,? but (?:it )?(?:omits|lacks|leaves out) (?:some )?(?:\w+ )?(?:details|context|information)\W*$",
-        r"that would give a different impression\W*$|nothing significant (?:is )?missing",
+        rf"{_CLAIM} (?:is (?:only |just )?partially accurate|(?:has|contains) (?:only )?(?:an|some) element of truth)"
+        + _LAST,
+        r"accurate,? but (?:it )?(?:omits|lacks|leaves out) (?:some )?(?:\w+ )?(?:details|context|information)" + _LAST,
+        rf"that would give a different impression{_LAST}|nothing significant (?:is )?missing",
         r"not accurate and makes a ridiculous claim",
     ),
     boilerplate=whole_words(
         any_of(r"""
             click_here share_the_facts sharethefacts artembed email_protected to_comment_(?:on_this|or_offer)
-            (?:you_can|like_to)_comment_on comment_on_this_(?:ruling|item|story) follow_us get_updates_from ^related(?:_story)?(?=:) ^additional_reporting ^listen_to_the
+            (?:you_can|like_to)_comment_on comment_on_this_(?:ruling|item|story) follow_us get_updates_from
+            ^related(?:_story)?(?=:) ^additional_reporting ^listen_to_the
             if_you_have_a_claim e-?mail_us contact_us contributed_to_this_(?:report|story|article|fact|item)
             to_offer_ideas indicates_required ^email_address subscribe_to_politifact kickstarter tipsheet
             thanks_to_all_who_contributed see_figure_\d+_on ^(?:see|watch|read)_[^.]{0,80}here hear_a_claim_you_want
             send_it_to_us
-            this_(?:story|article|report|item|fact[-_]?check)_(?:was|has_been|is)_(?:\w+_)?(?:produced|updated|available|reported|corrected|changed|edited|revised|published)
-            (?:previous|earlier|original)_version_of_this politifact[^.]{0,30}_(?:is|are)_partnering
+                        (?:previous|earlier|original)_version_of_this politifact[^.]{0,30}_(?:is|are)_partnering
             provide_support_for_the_project for_profiles_and_stories ^more_on_\w+_\w+$ changed_the_name_for_the_rating
             ^the_(?:rating|ruling)_(?:remains|did_not_change|has_not|is_unchanged|stands) how_we_select_facts
-        """)
+        """),
+        r"this (?:story|article|report|item|fact[- ]?check) (?:was|has been|is) (?:\w+ )?"
+        + any_of("produced updated available corrected changed edited revised reported_and"),
     ),
     judgements=(
         re.compile(rf"\b{_SUBJECT}{_PREDICATE} (?:(?P<right>{_RIGHT}|{_SOUND})|(?P<wrong>{_WRONG})){_END}"),
         re.compile(rf"(?<=[\w.]){_PREDICATE} (?:(?P<right>{_RIGHT})|(?P<wrong>{_WRONG})){_END}"),
         re.compile(
             rf"\b(?:{_SUBJECT}|that|this|it)(?: {_FULLY})?(?:{_DOES_NOT}| do| does)? "
-            rf"(?P<right>(?:checks?|checked|pans?) out|(?:holds?|held|stands?) up|holds? water|adds? up){_END}"
+            rf"(?P<right>(?:checks?|checked|pans?) out|(?:holds?|held|stands?) up|holds? water|adds? up"
+            rf"|(?:match(?:es)?|squares? with|lines? up with|reflects?) (?:the {_PROOF}|reality)){_END}"
         ),
         re.compile(
-            rf"\b(?:data|evidence|records?|facts|research|studies|experts|numbers|figures|statistics|reports?)"
-            rf"(?: {_FULLY})?{_DOES_NOT}? (?P<right>(?:supports?|supported|confirms?|confirmed|backs?(?: up)?|bears? out) "
-            rf"(?:{_OWNER} (?P<claim>{_CLAIM})|this|that(?!.\w)|him|her)|(?:backs?|bears?) (?:him|her|it|this|that) (?:up|out))"
+            rf"\b{_PROOF}(?: {_FULLY})?{_DOES_NOT}? "
+            r"(?P<right>(?:support(?:s|ed)?|confirm(?:s|ed)?|back(?:s|ed)?(?: up)?|bears? out|proves?|validates?) "
+            rf"(?:{_OWNER} (?P<claim>{_CLAIM})|what \w+ said|this|that(?!.\w)|him|her)"
+            r"|(?:backs?|bears?) (?:him|her|it|this|that) (?:up|out))"
             rf"(?: up)?{_END}"
         ),
         re.compile(
-            rf"\b(?:(?P<right>(?:got|gets|has|had) (?:it|this|(?:his|her|the) {_FIGURE}) (?:\w+ly )?right|told the truth"
+            rf"\b(?:(?P<right>(?:got|gets|has|had) (?:it|this|(?:his|her|the) {_FIGURE}) (?:\w+ly )?right"
+            r"|told the truth"
             rf"|nailed it|hits? the mark)|(?P<wrong>(?:got|gets|has) it (?:all )?wrong|lied)){_END}"
         ),
         re.compile(
             rf"(?:'s|\bis|\bwas|\bmade|\bmakes){_NOT}? an? (?:(?P<right>accurate|true|correct|truthful)"
             rf"|(?P<wrong>false|inaccurate|incorrect|untrue)) (?P<claim>claim|statement|assertion){_END}"
         ),
-        re.compile(rf"^(?:that's |yes, )?(?:(?P<right>correct|accurate|right)|(?P<wrong>wrong|incorrect|untrue))\W*$"),
+        re.compile(rf"\b(?:(?P<claim>{_CLAIM})|math) (?P<right>stands|holds|works(?: out)?){_LAST}"),
+        re.compile(r"\b(?P<right>(?:correctly|accurately|rightly) (?:said|says|stated|claimed|described))(?P<part>)"),
+        re.compile(r"^(?:that's |yes, )?(?:(?P<right>correct|accurate|right)|(?P<wrong>wrong|incorrect|untrue))\W*$"),
     ),
     unasserted=re.compile(
-        r"\b(?:if|whether|unless|no|not|nothing|neither|nor|none|never|little|doubt\w*|unclear|would|could|might|may"
-        r"|says?|said|insist\w*|maintain\w*|argue[sd]|believe[sd]?|thinks?|told|suggest\w*|assum\w+|what|opposite|reverse|same)\b[^,;:]*$"
+        r"\b(?:if|whether|unless|no(?! doubt| question)|not|nothing|neither|nor|none|never|little"
+        r"|(?<!no )doubt\w*|unclear|would|could|might|may"
+        r"|says?|said|insist\w*|maintain\w*|argue[sd]|believe[sd]?|thinks?|told(?! us| politifact)|suggest\w*|assum\w+"
+        r"|what|opposite|reverse|same)\b[^,;:]*$"
         r"|\b(?:said|says|wrote|claimed|tweeted)[,:]? [\"“][^\"”]*$"
         r"|n't\b[^,;:]*$"
     ),
-    concession=whole_words(r"while|although|though|even|parts?|portions?|half|some|much|one|first|second|once|only"),
+    concession=whole_words(r"while|although|though|even|parts?|portions?|half|some|much|one of|first|second|once|only"),
     negation=re.compile(r"n't\b|\b(?:no|not|never|none|nothing|nobody|neither|nor|nowhere|cannot|without)\b"),
     contrast=whole_words(
         "but|however|yet|although|though|while|whereas|despite|instead|rather|nevertheless|nonetheless|except|contrary",
@@ -132,8 +151,9 @@ _PHRASES = Phrases(
         _WRONG,
         any_of(r"""
             only merely just far hardly barely little few less fewer short opposite different\w* differ\w* fake\w*
-            mislead\w* misle[ad]\w* mis(?:represent|interpret|quot|stat|character|constru|read|use|identif|label|tak|s)\w*
-            exaggerat\w* overstat\w* understat\w* photoshop\w* overblown overreach\w* oversimplif\w* inflat(?:e[sd]?|ing) distort\w* twist\w*
+            misle[ad]\w* mis(?:represent|interpret|quot|stat|character|constru|read|use|identif|label|tak|s)\w*
+            exaggerat\w* overstat\w* understat\w* photoshop\w* overblown overreach\w*
+            oversimplif\w* inflat(?:e[sd]?|ing) distort\w* twist\w*
             stretch\w* cherry\w* ignor\w* omit\w* leaves?_out left_out out_of_context outdated out_of_date flaw\w*
             fabricat\w* doctored altered manipulated made[-_]up satir\w* parody joke hoax debunk\w* disprov\w* refut\w*
             contradict\w* disput\w* den(?:y|ies|ied) reject\w* disagree\w* fail\w* lack\w* falsely wrongly incorrectly
@@ -171,8 +191,8 @@ LANGUAGE = Language(
     embedder="sentence-transformers/all-MiniLM-L6-v2",
     aliases=word_set("eng"),
     abbreviations=word_set("""
-        adm atty capt cmdr col dept dr gen gov govs lt maj mr mrs ms mt pres prof rep reps rev sen sens sgt st supt v vs
-        e.g i.e
+        adm atty capt cmdr col dept dr gen gov govs lt maj mr mrs ms mt pfc pres prof pvt rep reps rev sen sens sgt
+        st supt v vs e.g i.e
     """),
     continuation=re.compile(r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|[ECMP][SD]?T|Va)(?:[.,]|$)"),
     negative_prefix="",
