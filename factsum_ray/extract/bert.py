@@ -52,8 +52,8 @@ class Linear:
 
     def __call__(self, hidden: Tensor) -> Tensor:
         if self.prepacked:
-            activation = ("gelu", [], "none") if self.gelu else ("none", [], "")
-            return torch.ops.mkldnn._linear_pointwise(hidden, self.weight, self.bias, *activation)
+            activation, approximation = ("gelu", "none") if self.gelu else ("none", "")
+            return torch.ops.mkldnn._linear_pointwise(hidden, self.weight, self.bias, activation, [], approximation)
         output = functional.linear(hidden, self.weight, self.bias)
         return functional.gelu(output) if self.gelu else output
 

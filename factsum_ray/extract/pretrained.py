@@ -20,7 +20,9 @@ MODEL_FILES = ["*.json", "model.safetensors"]
 
 
 class Encoder(Protocol):
-    tokenizer: Tokenizer
+    @property
+    def tokenizer(self) -> Tokenizer | None:
+        """None for the few models that split text in Python."""
 
     def encode(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
         """A row for each text, in order. A group's rows are the same to the last bit whatever the other groups."""
@@ -45,15 +47,18 @@ class PretrainedVectors:
 
     def _check_language(self, code: str) -> None:
         # A vocabulary holds the commonest words of the languages that it was made for, and splits those of others.
-        if self._whole_stop_words(code) < KNOWN_SHARE * self._whole_stop_words("en"):
+        if (tokenizer := self.encoder.tokenizer) is None:
+            return
+        if _whole_stop_words(tokenizer, code) < KNOWN_SHARE * _whole_stop_words(tokenizer, "en"):
             raise FactsumError(
                 f"the embedder {self.model} does not know the language '{code}': "
                 f"set extract.model={get_language(code).embedder}, or extract.vectors=tfidf"
             )
 
-    def _whole_stop_words(self, code: str) -> float:
-        _, lengths = tokenise(self.encoder.tokenizer, list(get_language(code).stop_words))
-        return float(np.mean(lengths == 1))
+
+def _whole_stop_words(tokenizer: Tokenizer, code: str) -> float:
+    _, lengths = tokenise(tokenizer, list(get_language(code).stop_words))
+    return float(np.mean(lengths == 1))
 
 
 def tokenise(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """Loads a sentence-transformers model: into the packed forward pass where that fits, else through the library."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import torch
+from tokenizers import Tokenizer
 from torch.nn.attention import sdpa_kernel
 
 from factsum_ray.config import Precision
@@ -31,8 +33,8 @@ def load_sentence_transformer(model: str, device: torch.device) -> Any:
     from sentence_transformers import SentenceTransformer
 
     folder = model_folder(model)
-    # Weights in any other form were not fetched, and are the library's to find.
-    source = str(folder) if (folder / "model.safetensors").is_file() or folder.parent.name != "snapshots" else model
+    # Any other hub model may need files that were not fetched, so the library gets its name.
+    source = str(folder) if _is_mean_pooled_bert(folder) else os.path.expanduser(model)  # noqa: PTH111
     try:
         return SentenceTransformer(source, device=str(device))
     except (OSError, ValueError) as error:
@@ -68,9 +70,8 @@ class PackedEncoder:
 class LibraryEncoder:
     def __init__(self, model: str, device: torch.device, dtype: torch.dtype) -> None:
         self.model = load_sentence_transformer(model, device).to(dtype)
-        self.tokenizer = plain_tokenizer(
-            getattr(self.model.tokenizer, "backend_tokenizer", self.model.tokenizer).to_str()
-        )
+        tokenizer = getattr(self.model.tokenizer, "backend_tokenizer", self.model.tokenizer)
+        self.tokenizer = plain_tokenizer(tokenizer.to_str()) if isinstance(tokenizer, Tokenizer) else None
 
     def encode(self, groups: Sequence[Sequence[str]]) -> np.ndarray:
         # A group at a time: a batch's shape changes the rounding, which could move a sentence across the threshold.

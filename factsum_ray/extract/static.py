@@ -1,5 +1,6 @@
 """Static vectors: one vector a token, distilled once from an embedder; a sentence is the sum of its tokens'."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from filelock import FileLock
 from scipy.sparse import csr_array
 
 from factsum_ray.config import Precision
+from factsum_ray.errors import FactsumError
 from factsum_ray.extract.pretrained import model_revision, plain_tokenizer, tokenise
 
 FORMAT = 1
@@ -44,7 +46,10 @@ def load_static(model: str, precision: Precision) -> StaticEncoder:
 def _distil(model: str, precision: Precision, folder: Path) -> None:
     from factsum_ray.extract.sbert import load_sbert
 
+    logging.getLogger(__name__).info("Distilling static vectors from %s; this happens once", model)
     encoder = load_sbert(model, precision)
+    if encoder.tokenizer is None:
+        raise FactsumError(f"{model} has no subword vocabulary to distil: set extract.vectors=sbert")
     decoded = encoder.tokenizer.decode_batch([[token] for token in range(encoder.tokenizer.get_vocab_size())])
     texts = [text.removeprefix("##").strip() for text in decoded]
     table = np.concatenate(

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import BoW
 
 from factsum_ray.config import ExtractSettings
 from factsum_ray.extract import bert
+from factsum_ray.extract.analysis import analyse
 from factsum_ray.extract.pretrained import model_folder
 from factsum_ray.extract.sbert import LibraryEncoder, PackedEncoder, load_sbert
+from factsum_ray.extract.vectors import load_vectors
 
 ODD = ["", " ", "Peña  said:\t“no” [SEP] 3.5%", "税\x1cx\xa0y", "taxes", "taxes", "budget rents x " * 200]
 TEXTS = [*ODD, *(" ".join(["The senate raised wages."] * count) for count in range(1, 30))]
@@ -41,3 +44,11 @@ def test_minilm_equals_the_library_whatever_shares_the_batch():
     together = encoder.encode([TEXTS, [text.replace("wages", "taxes") for text in TEXTS]])[:16]
     assert_same_directions(together, SentenceTransformer(str(model_folder(model))).encode(texts), 1e-3)
     assert np.array_equal(together, np.concatenate([encoder.encode([[text]]) for text in texts]))
+
+
+def test_a_model_with_no_subword_tokenizer_serves_too(tmp_path, make_records):
+    modules = [BoW(vocab=["taxes", "rose", "rents", "fell"])]
+    SentenceTransformer(modules=modules, device="cpu").save(str(tmp_path), create_model_card=False)
+    vectors = load_vectors(ExtractSettings(model=str(tmp_path)), 0)
+    lof = analyse(make_records({"report": "Taxes rose. Rents rose. Taxes fell."}), vectors, 1)["lof"]
+    assert lof.to_pylist() == [[0.5, 0.5, 0.5]]
