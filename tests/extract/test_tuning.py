@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 
 from factsum_ray.config import ExtractSettings, TuneSettings
 from factsum_ray.errors import FactsumError
+from factsum_ray.extract import tuning
 from factsum_ray.extract.sbert import PackedEncoder, load_sbert
 from factsum_ray.extract.triplets import mine_triplets
 from factsum_ray.extract.tuning import tune_embedder
@@ -65,7 +66,7 @@ def test_two_workers_learn_the_same_as_one(embedder, make_corpus, tmp_path, monk
     pq.write_table(triplets, tmp_path / "triplets.parquet")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    monkeypatch.setattr("factsum_ray.extract.tuning.pick_dtype", lambda device: torch.float32)
+    monkeypatch.setattr(tuning, "pick_dtype", lambda device: torch.float32)
     commands = ([sys.executable, "-c", WORKER, embedder, tmp_path, rank] for rank in "01")
     workers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in commands]
     try:

@@ -9,6 +9,7 @@ import pytest
 
 from factsum_ray.config import ExtractSettings
 from factsum_ray.errors import FactsumError
+from factsum_ray.extract import static
 from factsum_ray.extract.analysis import FEATURES, analyse
 from factsum_ray.extract.pretrained import model_revision
 from factsum_ray.extract.vectors import load_vectors
@@ -82,7 +83,7 @@ def test_an_english_embedder_refuses_czech(kind, load, make_records):
 
 def test_static_vectors_are_distilled_once_for_each_revision(load, cache, embedder, make_embedder, monkeypatch):
     load("static")
-    monkeypatch.delattr("factsum_ray.extract.static._distil")
+    monkeypatch.delattr(static, "_distil")
     load("static")
     assert [path.name.split("-")[2] for path in cache.iterdir() if path.is_dir()] == [model_revision(embedder)]
     assert model_revision(make_embedder()) == model_revision(embedder) != model_revision(make_embedder(pooling="cls"))
