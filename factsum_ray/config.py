@@ -1,12 +1,24 @@
 """Typed settings. A recipe is a YAML file of them, and `key=value` overrides change single ones."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
 
 from factsum_ray.errors import FactsumError
 
@@ -14,11 +26,15 @@ RECIPES = Path(__file__).parent / "recipes"
 
 Metric = Literal["rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"]
 Precision = Literal["auto", "bf16", "fp32"]
+Split = Literal["validation", "test", "oodtest", "unlabelled"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+Kind = TypeVar("Kind", bound=Settings)
 
 
 class DataSettings(Settings):
@@ -45,6 +61,12 @@ class ExtractSettings(Settings):
     threshold_from: Literal["train", "corpus"] = "train"
     tune: TuneSettings = TuneSettings()
 
+    @field_validator("model")
+    @classmethod
+    def _full_name(cls, model: str) -> str:
+        """As in sentence-transformers, a bare name is one of its own models."""
+        return model if "/" in model or os.path.isdir(model) else f"sentence-transformers/{model}"  # noqa: PTH112
+
 
 class PromptSettings(Settings):
     claim: bool = True
@@ -57,6 +79,7 @@ class PromptSettings(Settings):
 
 class TrainSettings(Settings):
     model: str = "google-t5/t5-base"
+    rows: PositiveInt | None = None  # train on at most this many, drawn at random
     epochs: PositiveInt = 3
     batch_size: PositiveInt = 24  # rows a step, over all workers
     optimizer: Literal["adamw", "adafactor"] = "adamw"
@@ -73,8 +96,13 @@ class DecodeSettings(Settings):
     method: Literal["consensus", "beam"] = "consensus"
     beams: Annotated[int, Field(ge=1, le=16)] = 2
     samples: Annotated[int, Field(ge=1, le=64)] = 8
+    temperature: Annotated[float, Field(gt=0, le=2)] = 1.0
     repetition_penalty: Annotated[float, Field(ge=1)] = 1.0
+    no_repeat_tokens: NonNegativeInt = 12  # no run of this many tokens is written twice; 0 allows any
+    min_length: Share = 0.6  # as a share of the median training target
+    verdict: bool = True  # False withholds the verdict from the model and the guard
     guard: bool = True
+    splits: Annotated[tuple[Split, ...], Field(min_length=1)] = ("test", "oodtest", "unlabelled")
     precision: Precision = "auto"
 
 
@@ -93,13 +121,20 @@ class Recipe(Settings):
     decode: DecodeSettings = DecodeSettings()
     score: ScoreSettings = ScoreSettings()
 
-    def override(self, overrides: Iterable[str]) -> "Recipe":
-        """A copy with `key=value` changes, such as `train.epochs=1`."""
+    def value(self, key: str) -> Any:
+        """A setting or a section by its dotted name, as JSON would hold it."""
+        return reduce(getitem, key.split("."), self.model_dump(mode="json"))
+
+    def override(self, overrides: Iterable[str], only: tuple[str, ...] = ("",)) -> "Recipe":
+        """A copy with `key=value` changes, such as `train.epochs=1`. A key must start with one of `only`."""
         values = self.model_dump(mode="json")
         for override in overrides:
             key, equals, text = override.partition("=")
             if not equals:
                 raise FactsumError(f"'{override}' is not a setting: write key=value, such as train.epochs=1")
+            if not key.startswith(only):
+                usable = ", ".join(f"{start}*" if start.endswith(".") else start for start in only)
+                raise FactsumError(f"the setting '{key}' does not apply here; those that do are {usable}")
             *sections, last = key.split(".")
             section = values
             for name in sections:
@@ -108,7 +143,7 @@ class Recipe(Settings):
                     raise FactsumError(f"unknown setting '{key}': '{name}' holds a value, not more settings")
             # Pydantic converts plain text by the field's type; YAML would turn a column named "no" into False.
             section[last] = _parse_yaml(text, override) if text.startswith(("[", "{")) or text == "null" else text
-        return _validate(values)
+        return validate(Recipe, values)
 
 
 def recipe_names() -> list[str]:
@@ -120,10 +155,14 @@ def load_recipe(name: str, overrides: Iterable[str] = ()) -> Recipe:
     path = RECIPES / f"{name}.yaml" if name in recipe_names() else Path(name).expanduser()
     if not path.is_file():
         raise FactsumError(f"no recipe '{name}': name a YAML file or one of {', '.join(recipe_names())}")
+    return validate(Recipe, {"name": path.stem} | read_yaml(path)).override(overrides)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
     values = _parse_yaml(path.read_bytes(), str(path)) or {}
     if not isinstance(values, dict):
-        raise FactsumError(f"{path}: a recipe is a mapping of settings")
-    return _validate({"name": path.stem} | values).override(overrides)
+        raise FactsumError(f"{path}: expected a mapping of settings")
+    return values
 
 
 def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -141,9 +180,9 @@ def _parse_yaml(text: str | bytes, source: str) -> Any:
         raise FactsumError(f"{source}: {error}") from None
 
 
-def _validate(values: dict[str, Any]) -> Recipe:
+def validate(kind: type[Kind], values: dict[str, Any]) -> Kind:
     try:
-        return Recipe.model_validate(values)
+        return kind.model_validate(values)
     except ValidationError as error:
         raise FactsumError("; ".join(map(_explain, error.errors()))) from None
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -33,6 +33,7 @@ from factsum_ray.store.location import Location
 
 __all__ = ["read_file", "read_records", "read_rows", "to_record"]
 
+IN_MEMORY = "the given rows"  # in place of a file's name
 _COLUMNS_WITHIN = 200  # rows: those of a JSON file need not all have the same keys
 _NULLS = frozenset({"NULL", "null", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "None", "<NA>", "NaT", "\\N"})
 _TEXT_FIELDS = ("claim", "report", "justification", "headline", "abstract")
@@ -42,21 +43,32 @@ class _Unusable(Exception):
     """Carries the reason and the detail for setting a row aside."""
 
 
-def read_records(paths: Iterable[str | Location], settings: DataSettings) -> Iterator[Record | SetAside]:
-    """The records of all these files and folders, in order. Of rows with one id, the first stays."""
+def read_records(
+    paths: Iterable[str | Location], settings: DataSettings, rows: Sequence[Mapping[str, Any]] = ()
+) -> Iterator[Record | SetAside]:
+    """The records of these files and folders, then of these rows. Of rows with one id, the first stays."""
+    paths = list(paths)
+    files = find_inputs(paths) if paths or not rows else {}
+    sources = [(file.uri, read_file(file, settings)) for file in files] + [(IN_MEMORY, _given(rows, settings))]
     seen: set[str] = set()
-    files, is_empty = find_inputs(paths), True
-    for file in files:
-        for row in read_file(file, settings):
+    is_empty = True
+    for name, entries in sources:
+        for entry in entries:
             is_empty = False
-            if isinstance(row, SetAside):
-                yield row
+            if isinstance(entry, SetAside):
+                yield entry
                 continue
-            number, record = row
-            yield SetAside(file.uri, number, REPEATED_ID, id=record["id"]) if record["id"] in seen else record
+            number, record = entry
+            yield SetAside(name, number, REPEATED_ID, id=record["id"]) if record["id"] in seen else record
             seen.add(record["id"])
     if is_empty:
         raise FactsumError(f"{', '.join(map(str, islice(files, 5)))}: no rows")
+
+
+def _given(rows: Iterable[Mapping[str, Any]], settings: DataSettings) -> Iterator[tuple[int, Record] | SetAside]:
+    for number, row in enumerate(rows, 1):
+        record = to_record(row, settings, IN_MEMORY, number)
+        yield record if isinstance(record, SetAside) else (number, record)
 
 
 def read_file(file: Location, settings: DataSettings) -> Iterator[tuple[int, Record] | SetAside]:

@@ -47,3 +47,7 @@ class SetAside:
     reason: str  # one of a few fixed phrases, so that they can be counted
     detail: str = ""
     id: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.file}, row {self.row}" + (f" (id {self.id})" if self.id else "")
+        return ": ".join(filter(None, [place, self.reason, self.detail]))

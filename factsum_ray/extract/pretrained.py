@@ -1,9 +1,6 @@
 """What Sentence-BERT and static vectors share: finding a model's files, tokenising, and checking its language."""
 
-import os
 from collections.abc import Iterator, Sequence
-from hashlib import file_digest, sha256
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -16,7 +13,6 @@ from factsum_ray.errors import FactsumError
 from factsum_ray.extract.vectors import Document
 
 KNOWN_SHARE = 0.7  # for Czech against English, English-only vocabularies reach 0.4 and multilingual ones 1
-MODEL_FILES = ["*.json", "model.safetensors"]
 
 
 class Encoder(Protocol):
@@ -76,34 +72,3 @@ def plain_tokenizer(definition: str) -> Tokenizer:
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer
-
-
-def model_folder(model: str) -> Path:
-    """A local folder as it is, or a hub model's. The hub is asked only when the model is not in its cache."""
-    if os.path.isdir(local := os.path.expanduser(model)):  # noqa: PTH111, PTH112 (pathlib raises on odd names)
-        return Path(local)
-
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import LocalEntryNotFoundError
-
-    name = model if "/" in model else f"sentence-transformers/{model}"
-    try:
-        try:
-            return Path(snapshot_download(name, allow_patterns=MODEL_FILES, local_files_only=True))
-        except LocalEntryNotFoundError:
-            return Path(snapshot_download(name, allow_patterns=MODEL_FILES))
-    except (OSError, ValueError) as error:
-        raise FactsumError(f"the embedder '{model}' is neither a folder nor a model within reach: {error}") from None
-
-
-def model_revision(model: str) -> str:
-    """A hub model's commit, or a hash of a local model's files."""
-    folder = model_folder(model)
-    if folder.parent.name == "snapshots":
-        return folder.name
-    digest = sha256()
-    for path in sorted(folder.rglob("*")):
-        if path.suffix in (".json", ".txt", ".model", ".safetensors", ".bin"):
-            with path.open("rb") as file:
-                digest.update(file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:40]

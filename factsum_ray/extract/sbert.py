@@ -1,7 +1,6 @@
 """Loads a sentence-transformers model: into the packed forward pass where that fits, else through the library."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,9 @@ from torch.nn.attention import sdpa_kernel
 from factsum_ray.config import Precision
 from factsum_ray.errors import FactsumError
 from factsum_ray.extract.bert import ARCHITECTURES, ATTENTION_KERNELS, PackedBert
-from factsum_ray.extract.pretrained import Encoder, model_folder, plain_tokenizer, tokenise
+from factsum_ray.extract.pretrained import Encoder, plain_tokenizer, tokenise
 from factsum_ray.hardware import pick_device, pick_dtype
+from factsum_ray.store.models import model_folder
 
 
 def load_sbert(model: str, precision: Precision) -> Encoder:
@@ -32,11 +32,8 @@ def load_sbert(model: str, precision: Precision) -> Encoder:
 def load_sentence_transformer(model: str, device: torch.device) -> Any:
     from sentence_transformers import SentenceTransformer
 
-    folder = model_folder(model)
-    # Any other hub model may need files that were not fetched, so the library gets its name.
-    source = str(folder) if _is_mean_pooled_bert(folder) else os.path.expanduser(model)  # noqa: PTH111
     try:
-        return SentenceTransformer(source, device=str(device))
+        return SentenceTransformer(str(model_folder(model)), device=str(device))
     except (OSError, ValueError) as error:
         raise FactsumError(f"'{model}' is not a sentence-transformers model: {error}") from None
 

@@ -1,7 +1,5 @@
 """Static vectors: one vector a token, distilled once from an embedder; a sentence is the sum of its tokens'."""
 
-import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,9 +8,11 @@ import numpy as np
 from filelock import FileLock
 from scipy.sparse import csr_array
 
+from factsum_ray import progress
 from factsum_ray.config import Precision
 from factsum_ray.errors import FactsumError
-from factsum_ray.extract.pretrained import model_revision, plain_tokenizer, tokenise
+from factsum_ray.extract.pretrained import plain_tokenizer, tokenise
+from factsum_ray.store.models import cache_folder, model_revision
 
 FORMAT = 1
 HALF_WEIGHT_RANK = 100
@@ -31,7 +31,7 @@ class StaticEncoder:
 
 
 def load_static(model: str, precision: Precision) -> StaticEncoder:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "factsum"
+    cache = cache_folder()
     folder = cache / f"static-{FORMAT}-{model_revision(model)}-{precision}"
     if not folder.is_dir():
         cache.mkdir(parents=True, exist_ok=True)
@@ -46,7 +46,7 @@ def load_static(model: str, precision: Precision) -> StaticEncoder:
 def _distil(model: str, precision: Precision, folder: Path) -> None:
     from factsum_ray.extract.sbert import load_sbert
 
-    logging.getLogger(__name__).info("Distilling static vectors from %s; this happens once", model)
+    progress.say(f"static: distilling token vectors from {model}; this happens once")
     encoder = load_sbert(model, precision)
     if encoder.tokenizer is None:
         raise FactsumError(f"{model} has no subword vocabulary to distil: set extract.vectors=sbert")

@@ -8,14 +8,15 @@ import transformers
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from factsum_ray.errors import FactsumError
+from factsum_ray.store.models import model_folder
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
-def load_config(name: str, revision: str | None = None) -> Any:
+def load_config(name: str) -> Any:
     try:
-        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(model_folder(name), trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise FactsumError(f"cannot load the model {name}: {error}") from None
     if not config.is_encoder_decoder:
@@ -23,20 +24,20 @@ def load_config(name: str, revision: str | None = None) -> Any:
     return config
 
 
-def load_model(name: str, device: torch.device, revision: str | None = None, dropout: float | None = None) -> Any:
+def load_model(name: str, device: torch.device, dropout: float | None = None) -> Any:
     """In fp32. Only `from_pretrained` is sure to keep the separate output layer of Flan-T5 and mT5."""
-    config = load_config(name, revision)
+    config = load_config(name)
     for setting in ("dropout_rate", "dropout"):
         if dropout is not None and hasattr(config, setting):
             setattr(config, setting, dropout)
     model = AutoModelForSeq2SeqLM.from_pretrained(
-        name, revision=revision, config=config, dtype=torch.float32, trust_remote_code=False
+        model_folder(name), config=config, dtype=torch.float32, trust_remote_code=False
     )
     return model.to(device)
 
 
-def load_tokenizer(name: str, revision: str | None = None) -> Any:
-    return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+def load_tokenizer(name: str) -> Any:
+    return AutoTokenizer.from_pretrained(model_folder(name), trust_remote_code=False)
 
 
 def save_model(model: Any, tokenizer: Any, folder: Path) -> None:

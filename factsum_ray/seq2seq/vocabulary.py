@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 from factsum_ray.corpus.languages import get_language
 from factsum_ray.errors import FactsumError
 from factsum_ray.seq2seq.spelling import Spelling
+from factsum_ray.store.location import Location
 
 SENTINEL = re.compile(r"<extra_id_\d+>")
 
@@ -33,6 +34,10 @@ class Vocabulary:
         self.opening = np.array(probe.ids[: text[0]], np.int32)
         self.closing = np.array(probe.ids[text[-1] + 1 :], np.int32)
         self.spelling = Spelling(lambda letter: self.unknown not in self.tokenizer.encode(letter).ids)
+
+    @classmethod
+    def load(cls, file: Location) -> "Vocabulary":
+        return cls(file.read_bytes().decode())
 
     def require_language(self, code: str, model_name: str) -> None:
         language = get_language(code)

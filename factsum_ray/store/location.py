@@ -1,9 +1,13 @@
 """A path on disk or in S3, with the few operations that the product needs."""
 
+import hashlib
 import json
 import os
 import posixpath
+import shutil
+import tempfile
 import uuid
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +19,7 @@ import pyarrow.parquet as pq
 from factsum_ray.errors import FactsumError
 
 S3 = "s3://"
+CHUNK_BYTES = 8 << 20
 
 
 @dataclass(frozen=True, order=True)
@@ -90,22 +95,62 @@ class Location:
             return bytes(file.read())
 
     def write_bytes(self, content: bytes | pa.Buffer) -> None:
+        self.write_chunks([content])
+
+    def write_chunks(self, chunks: Iterable[bytes | pa.Buffer]) -> None:
         """All or nothing: a reader never sees half a file, and writing it twice does no harm."""
         if self.is_remote:
-            with self.filesystem.open_output_stream(self.path, compression=None) as stream:
-                stream.write(content)
+            # Gathered first, because closing a stream completes its upload even after an error.
+            with tempfile.SpooledTemporaryFile(64 << 20) as gathered:
+                gathered.writelines(chunks)
+                gathered.seek(0)
+                with self.filesystem.open_output_stream(self.path, compression=None) as stream:
+                    shutil.copyfileobj(gathered, stream, CHUNK_BYTES)
             return
         target = Path(self.path)
+        if target.exists() and not target.is_file() and not target.is_dir():  # a pipe, or /dev/stdout
+            with target.open("wb") as device:
+                device.writelines(chunks)
+            return
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
-        partial.write_bytes(content)
-        partial.replace(target)
+        try:
+            with partial.open("wb") as file:
+                file.writelines(chunks)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.open() as file:
+            yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for chunk in self.chunks():
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def copy_to(self, target: "Location") -> None:
+        """This file, or all that is in this folder."""
+        for file in self.files():
+            Location(target.uri + file.uri.removeprefix(self.uri)).write_chunks(file.chunks())
+
+    def delete(self) -> None:
+        """This file or folder, if it is there."""
+        if self.is_folder():
+            self.filesystem.delete_dir(self.path)
+        elif self.exists():
+            self.filesystem.delete_file(self.path)
 
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
 
     def write_json(self, value: Any) -> None:
         self.write_bytes(json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False).encode() + b"\n")
+
+    def write_json_lines(self, rows: Iterable[Any]) -> None:
+        self.write_chunks(map(json_line, rows))
 
     def read_table(self, columns: list[str] | None = None) -> pa.Table:
         with self.open() as file:
@@ -121,3 +166,7 @@ class Location:
 
     def _sibling(self, path: str) -> "Location":
         return Location(S3 + path if self.is_remote else path)
+
+
+def json_line(row: Any) -> bytes:
+    return json.dumps(row, ensure_ascii=False, allow_nan=False).encode(errors="replace") + b"\n"

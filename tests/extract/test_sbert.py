@@ -6,9 +6,9 @@ from sentence_transformers.sentence_transformer.modules import BoW
 from factsum_ray.config import ExtractSettings
 from factsum_ray.extract import bert
 from factsum_ray.extract.analysis import analyse
-from factsum_ray.extract.pretrained import model_folder
 from factsum_ray.extract.sbert import LibraryEncoder, PackedEncoder, load_sbert
 from factsum_ray.extract.vectors import load_vectors
+from factsum_ray.store.models import model_folder
 
 ODD = ["", " ", "Peña  said:\t“no” [SEP] 3.5%", "税\x1cx\xa0y", "taxes", "taxes", "budget rents x " * 200]
 TEXTS = [*ODD, *(" ".join(["The senate raised wages."] * count) for count in range(1, 30))]

@@ -11,8 +11,8 @@ from factsum_ray.config import ExtractSettings
 from factsum_ray.errors import FactsumError
 from factsum_ray.extract import static
 from factsum_ray.extract.analysis import FEATURES, analyse
-from factsum_ray.extract.pretrained import model_revision
 from factsum_ray.extract.vectors import load_vectors
+from factsum_ray.store.models import model_revision
 
 KINDS = ["tfidf", "doc2vec", "sbert", "static"]
 

@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -89,6 +89,11 @@ def get_language(code: str) -> Language:
         if spelling in {language.code, language.name.lower()} | language.aliases:
             return language
     raise FactsumError(f"unknown language '{code}': the known ones are {', '.join(languages())}")
+
+
+def metrics_for(codes: Collection[str]) -> tuple[str, ...]:
+    """The metrics of the one language; for a mixture, the one that keeps every letter."""
+    return get_language(*codes).metrics if len(codes) == 1 else ("rouge-raw",)
 
 
 def detect_language(text: str) -> str | None:

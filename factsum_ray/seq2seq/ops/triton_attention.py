@@ -17,7 +17,7 @@ from factsum_ray.seq2seq.relative_bias import RelativeBias
 
 TILE = tl.constexpr(64)
 LOG2_E = tl.constexpr(1.4426950408889634)
-LAUNCH = {"num_warps": 4, "num_stages": 3}
+LAUNCHES = [{"num_warps": 4, "num_stages": 3}] * 3
 
 
 class Band(NamedTuple):
@@ -54,7 +54,7 @@ class _Attend(torch.autograd.Function):
         ctx.grids = [(triton.cdiv(spans.longest, TILE.value), heads, len(spans.starts)) for spans in (queries, keys)]
         ctx.band_shape = band.shape if bias else None
         output, log_sums = torch.empty_like(query), query.new_empty(heads, tokens, dtype=torch.float32)
-        _forward[ctx.grids[0]](query, key_value, output, log_sums, *ctx.shared, **LAUNCH)
+        _forward[ctx.grids[0]](query, key_value, output, log_sums, *ctx.shared, **LAUNCHES[0])
         ctx.save_for_backward(query, key_value, output, log_sums)
         return output
 
@@ -64,8 +64,8 @@ class _Attend(torch.autograd.Function):
         d_query, d_key_value, means = torch.empty_like(query), torch.empty_like(key_value), torch.empty_like(log_sums)
         d_band = log_sums.new_zeros(ctx.band_shape or 1)
         inputs = (query, key_value, gradients[0].contiguous(), log_sums, means)
-        _backward_queries[ctx.grids[0]](*inputs, output, d_query, d_band, *ctx.shared, **LAUNCH)
-        _backward_keys[ctx.grids[1]](*inputs, d_key_value, *ctx.shared, **LAUNCH)
+        _backward_queries[ctx.grids[0]](*inputs, output, d_query, d_band, *ctx.shared, **LAUNCHES[1])
+        _backward_keys[ctx.grids[1]](*inputs, d_key_value, *ctx.shared, **LAUNCHES[2])
         return d_query, d_key_value, d_band if ctx.band_shape else None, None, None, None, None
 
 
@@ -86,38 +86,59 @@ def _tile(start, length, index, STRIDE: tl.constexpr, SIZE: tl.constexpr):
 
 
 @triton.jit
+def _load(pointers, real, CAREFUL: tl.constexpr):
+    return tl.load(pointers, real, 0.0) if CAREFUL else tl.load(pointers)
+
+
+@triton.jit
 def _band_tile(band, reach, distance, query_lane, key_lane):
     return band + ((tl.program_id(1) * TILE + query_lane) * (2 * reach + 1) + reach + distance) * TILE + key_lane
 
 
 @triton.jit
-def _far_bias(band, reach):
-    before = tl.load(_band_tile(band, reach, -reach, 0, 0), reach > 0, 0.0)
-    after = tl.load(_band_tile(band, reach, reach, 0, 0), reach > 0, 0.0)
-    return before.to(tl.float32) * LOG2_E, after.to(tl.float32) * LOG2_E
+def _outer_bias(band, reach, side):
+    return tl.load(_band_tile(band, reach, side * reach, 0, 0), reach > 0, 0.0).to(tl.float32) * LOG2_E
 
 
 @triton.jit
-def _biased(products, band, reach, distance, before, after, query_lane, key_lane):
-    """Scores in units of log 2, and a number that is still to be added to all of them."""
-    far = tl.where(distance < 0, before, after)
-    if tl.abs(distance) < reach:
-        products += tl.load(_band_tile(band, reach, distance, query_lane, key_lane)).to(tl.float32)
-        far = 0.0
-    return products, far
+def _route(own, first, end, length, reach, CAREFUL: tl.constexpr):
+    """The tiles in [first, end) for one of two loops without branches: how many, and the numbers for `_visit`.
+
+    The careful loop takes those near the diagonal and a last, partly filled one. The quick loop takes the rest.
+    """
+    full = tl.minimum(length // TILE, end)
+    near = tl.minimum(tl.maximum(own - reach + 1, first), full)
+    after_near = tl.minimum(tl.maximum(own + reach, near), full)
+    if CAREFUL:
+        count, start, gap_start, gap_end = after_near - near + end - full, near, after_near, full
+    else:
+        count, start, gap_start, gap_end = near - first + full - after_near, first, near, after_near
+    return count, start, gap_start, gap_end - gap_start
 
 
 @triton.jit
-def _lane_bits(seed, query_lane, key_lane):
-    return scramble(seed, query_lane + 1) ^ scramble(seed, key_lane + 1 + TILE)
+def _visit(turn, start, gap_start, gap):
+    return start + turn + tl.where(start + turn >= gap_start, gap, 0)
 
 
 @triton.jit
-def _kept(seed, lane_bits, query_tile, key_tile, threshold):
-    """Multiply-add hashing with new factors for each tile: one instruction a score, where a full hash takes ten."""
+def _has_band(reach):
+    return tl.full([TILE, TILE], reach, tl.int32) > 0
+
+
+@triton.jit
+def _near_bias(band, reach, distance, query_lane, key_lane):
+    place = _band_tile(band, reach, tl.minimum(tl.maximum(distance, -reach), reach), query_lane, key_lane)
+    return tl.load(place, _has_band(reach), 0.0).to(tl.float32)
+
+
+@triton.jit
+def _kept(seed, query_lane, key_lane, query_tile, key_tile, threshold):
+    """A number for the query, new in each tile, times one for the key: one instruction a score, not a hash's ten."""
     sequence = scramble(seed, -1 - (tl.program_id(2) * 256 + tl.program_id(1)))
-    factor = scramble(sequence, tl.cast(query_tile * 4096 + key_tile, tl.int32))
-    return survives(lane_bits * (factor | 1) + factor * 0x61C88647, threshold)
+    tile = scramble(sequence, tl.cast(query_tile * 4096 + key_tile, tl.int32))
+    query_bits = (scramble(seed, query_lane) ^ tile) * 0x61C88647
+    return survives(query_bits * (scramble(seed, key_lane + TILE) | 1), threshold)
 
 
 @_kernel
@@ -131,34 +152,38 @@ def _forward(
     if query_tile * TILE >= query_length:
         return
     key_start, key_length = _span(key_starts, key_lengths)
-    lane = tl.arange(0, TILE)
-    seed = tl.load(seeds)
-    lane_bits = _lane_bits(seed, lane[:, None], lane[None, :])
-    before, after = _far_bias(band, reach)
+    end = tl.where(causal != 0, query_tile + 1, tl.cdiv(key_length, TILE))
+    lane, seed = tl.arange(0, TILE), tl.load(seeds)
+    before, after = _outer_bias(band, reach, -1), _outer_bias(band, reach, 1)
     queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
     own_query = tl.load(query + queries, real_query, 0.0)
 
     peak = tl.full([TILE], -float("inf"), tl.float32)
     total = tl.zeros([TILE], tl.float32)
     mixed = tl.zeros([TILE, SIZE], tl.float32)
-    for key_tile in range(0, tl.where(causal != 0, query_tile + 1, tl.cdiv(key_length, TILE))):
-        keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
-        key = tl.load(key_value + keys, real_key, 0.0)
-        value = tl.load(key_value + HEADS * SIZE + keys, real_key, 0.0)
-        scores, far = _biased(
-            tl.dot(own_query, tl.trans(key)), band, reach, key_tile - query_tile, before, after,
-            lane[:, None], lane[None, :],
-        )  # fmt: skip
-        if key_length < (key_tile + 1) * TILE:
-            scores = tl.where(lane[None, :] + key_tile * TILE < key_length, scores, -float("inf"))
-        new_peak = tl.maximum(peak, tl.max(scores, 1) * LOG2_E + far)
-        fade = tl.exp2(peak - new_peak)
-        weights = tl.exp2(scores * LOG2_E + (far - new_peak)[:, None])
-        total = total * fade + tl.sum(weights, 1)
-        if DROPOUT:
-            weights = tl.where(_kept(seed, lane_bits, query_tile, key_tile, threshold), weights, 0.0)
-        mixed = tl.dot(weights.to(value.dtype), value, mixed * fade[:, None])
-        peak = new_peak
+    for careful in tl.static_range(2):
+        count, start, gap_start, gap = _route(query_tile, 0, end, key_length, reach, careful)
+        for turn in range(count):
+            key_tile = _visit(turn, start, gap_start, gap)
+            keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
+            key = _load(key_value + keys, real_key, careful)
+            value = _load(key_value + HEADS * SIZE + keys, real_key, careful)
+            scores = tl.dot(own_query, tl.trans(key))
+            if careful:
+                scores += _near_bias(band, reach, key_tile - query_tile, lane[:, None], lane[None, :])
+                scores = tl.where(lane[None, :] + key_tile * TILE < key_length, scores, -float("inf"))
+                shift = 0.0
+            else:
+                shift = tl.where(key_tile < query_tile, before, after)
+            new_peak = tl.maximum(peak, tl.max(scores, 1) * LOG2_E + shift)
+            fade = tl.exp2(peak - new_peak)
+            weights = tl.exp2(scores * LOG2_E + (-new_peak + shift)[:, None])
+            total = total * fade + tl.sum(weights, 1)
+            if DROPOUT:
+                kept = _kept(seed, lane[:, None], lane[None, :], query_tile, key_tile, threshold)
+                weights = tl.where(kept, weights, 0.0)
+            mixed = tl.dot(weights.to(value.dtype), value, mixed * fade[:, None])
+            peak = new_peak
 
     # Decoding gives a finished report no keys, and so a total of 0.
     tl.store(output + queries, mixed * (scale / tl.maximum(total, 1e-30))[:, None], real_query)
@@ -178,10 +203,9 @@ def _backward_queries(
     if query_tile * TILE >= query_length:
         return
     key_start, key_length = _span(key_starts, key_lengths)
-    lane = tl.arange(0, TILE)
-    seed = tl.load(seeds)
-    lane_bits = _lane_bits(seed, lane[:, None], lane[None, :])
-    before, after = _far_bias(band, reach)
+    end = tl.where(causal != 0, query_tile + 1, tl.cdiv(key_length, TILE))
+    lane, seed = tl.arange(0, TILE), tl.load(seeds)
+    before, after = _outer_bias(band, reach, -1), _outer_bias(band, reach, 1)
     queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
     own_query = tl.load(query + queries, real_query, 0.0)
     d_mixed = tl.load(d_output + queries, real_query, 0.0)
@@ -194,28 +218,35 @@ def _backward_queries(
     d_own_query = tl.zeros([TILE, SIZE], tl.float32)
     d_before = tl.zeros([TILE], tl.float32)
     d_after = tl.zeros([TILE], tl.float32)
-    for key_tile in range(0, tl.where(causal != 0, query_tile + 1, tl.cdiv(key_length, TILE))):
-        distance = key_tile - query_tile
-        keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
-        key = tl.load(key_value + keys, real_key, 0.0)
-        value = tl.load(key_value + HEADS * SIZE + keys, real_key, 0.0)
-        scores, far = _biased(
-            tl.dot(own_query, tl.trans(key)), band, reach, distance, before, after, lane[:, None], lane[None, :]
-        )
-        if key_length < (key_tile + 1) * TILE:
-            scores = tl.where(lane[None, :] + key_tile * TILE < key_length, scores, -float("inf"))
-        weights = tl.exp2(scores * LOG2_E + (far - log_sum)[:, None])
-        d_weights = tl.dot(d_mixed, tl.trans(value))
-        if DROPOUT:
-            d_weights = tl.where(_kept(seed, lane_bits, query_tile, key_tile, threshold), d_weights, 0.0)
-        d_scores = weights * (d_weights * scale - mean[:, None])
-        if tl.abs(distance) < reach:
-            tl.atomic_add(_band_tile(d_band, reach, distance, lane[:, None], lane[None, :]), d_scores, sem="relaxed")
-        else:
-            d_far = tl.sum(d_scores, 1)
-            d_before += tl.where(distance < 0, d_far, 0.0)
-            d_after += tl.where(distance < 0, 0.0, d_far)
-        d_own_query = tl.dot(d_scores.to(key.dtype), key, d_own_query)
+    for careful in tl.static_range(2):
+        count, start, gap_start, gap = _route(query_tile, 0, end, key_length, reach, careful)
+        for turn in range(count):
+            key_tile = _visit(turn, start, gap_start, gap)
+            distance = tl.minimum(key_tile - query_tile, reach)
+            keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
+            key = _load(key_value + keys, real_key, careful)
+            value = _load(key_value + HEADS * SIZE + keys, real_key, careful)
+            scores = tl.dot(own_query, tl.trans(key))
+            d_weights = tl.dot(d_mixed, tl.trans(value))
+            if careful:
+                scores += _near_bias(band, reach, distance, lane[:, None], lane[None, :])
+                scores = tl.where(lane[None, :] + key_tile * TILE < key_length, scores, -float("inf"))
+                shift = 0.0
+            else:
+                shift = tl.where(key_tile < query_tile, before, after)
+            weights = tl.exp2(scores * LOG2_E + (-log_sum + shift)[:, None])
+            if DROPOUT:
+                kept = _kept(seed, lane[:, None], lane[None, :], query_tile, key_tile, threshold)
+                d_weights = tl.where(kept, d_weights, 0.0)
+            d_scores = weights * (d_weights * scale - mean[:, None])
+            d_own_query = tl.dot(d_scores.to(key.dtype), key, d_own_query)
+            if careful:
+                place = _band_tile(d_band, reach, distance, lane[:, None], lane[None, :])
+                tl.atomic_add(place, d_scores, _has_band(reach), sem="relaxed")
+            else:
+                d_far = tl.sum(d_scores, 1)
+                d_before += tl.where(key_tile < query_tile, d_far, 0.0)
+                d_after += tl.where(key_tile < query_tile, 0.0, d_far)
 
     tl.store(d_query + queries, d_own_query, real_query)
     if reach > 0:
@@ -236,36 +267,40 @@ def _backward_keys(
     if key_tile * TILE >= key_length:
         return
     query_start, query_length = _span(query_starts, query_lengths)
-    lane = tl.arange(0, TILE)
-    seed = tl.load(seeds)
-    lane_bits = _lane_bits(seed, lane[None, :], lane[:, None])
-    before, after = _far_bias(band, reach)
+    first, end = tl.where(causal != 0, key_tile, 0), tl.cdiv(query_length, TILE)
+    lane, seed = tl.arange(0, TILE), tl.load(seeds)
+    before, after = _outer_bias(band, reach, -1), _outer_bias(band, reach, 1)
     keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
     key = tl.load(key_value + keys, real_key, 0.0)
     value = tl.load(key_value + HEADS * SIZE + keys, real_key, 0.0)
 
     d_key = tl.zeros([TILE, SIZE], tl.float32)
     d_value = tl.zeros([TILE, SIZE], tl.float32)
-    for query_tile in range(tl.where(causal != 0, key_tile, 0), tl.cdiv(query_length, TILE)):
-        queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
-        own_query = tl.load(query + queries, real_query, 0.0)
-        d_mixed = tl.load(d_output + queries, real_query, 0.0)
-        row = lane + query_tile * TILE
-        statistics = tl.program_id(1) * tokens + query_start + row
-        log_sum = tl.load(log_sums + statistics, row < query_length, float("inf"))
-        mean = tl.load(means + statistics, row < query_length, 0.0)
-        scores, far = _biased(
-            tl.dot(key, tl.trans(own_query)), band, reach, key_tile - query_tile, before, after,
-            lane[None, :], lane[:, None],
-        )  # fmt: skip
-        weights = tl.exp2(scores * LOG2_E + (far - log_sum)[None, :])
-        d_weights = tl.dot(value, tl.trans(d_mixed))
-        kept_weights = weights
-        if DROPOUT:
-            kept_weights = tl.where(_kept(seed, lane_bits, query_tile, key_tile, threshold), weights, 0.0)
-        d_value = tl.dot(kept_weights.to(value.dtype), d_mixed, d_value)
-        d_scores = kept_weights * d_weights * scale - weights * mean[None, :]
-        d_key = tl.dot(d_scores.to(key.dtype), own_query, d_key)
+    for careful in tl.static_range(2):
+        count, start, gap_start, gap = _route(key_tile, first, end, query_length, reach, careful)
+        for turn in range(count):
+            query_tile = _visit(turn, start, gap_start, gap)
+            queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
+            own_query = _load(query + queries, real_query, careful)
+            d_mixed = _load(d_output + queries, real_query, careful)
+            row = lane + query_tile * TILE
+            statistics = tl.program_id(1) * tokens + query_start + row
+            log_sum = tl.load(log_sums + statistics, row < query_length, float("inf"))
+            mean = tl.load(means + statistics, row < query_length, 0.0)
+            scores = tl.dot(key, tl.trans(own_query))
+            d_weights = tl.dot(value, tl.trans(d_mixed))
+            if careful:
+                scores += _near_bias(band, reach, key_tile - query_tile, lane[None, :], lane[:, None])
+            else:
+                log_sum -= tl.where(key_tile < query_tile, before, after)
+            weights = tl.exp2(scores * LOG2_E - log_sum[None, :])
+            kept_weights = weights
+            if DROPOUT:
+                kept = _kept(seed, lane[None, :], lane[:, None], query_tile, key_tile, threshold)
+                kept_weights = tl.where(kept, weights, 0.0)
+            d_value = tl.dot(kept_weights.to(value.dtype), d_mixed, d_value)
+            d_scores = kept_weights * d_weights * scale - weights * mean[None, :]
+            d_key = tl.dot(d_scores.to(key.dtype), own_query, d_key)
 
     tl.store(d_key_value + keys, d_key, real_key)
     tl.store(d_key_value + HEADS * SIZE + keys, d_value * scale, real_key)

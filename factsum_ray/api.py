@@ -1,0 +1,72 @@
+"""The verbs, for notebooks and programs. Settings are `key=value` strings, as on the command line.
+
+A `source` is a file or folder (local or s3://), a record as a mapping, or several of either. Each verb imports only
+what it needs, so `read` and `score` never load torch.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from factsum_ray.evaluate.comparison import Comparison
+    from factsum_ray.store.runs import Run
+
+Place = str | os.PathLike[str]
+Source = Place | Mapping[str, Any] | Iterable[Place | Mapping[str, Any]]
+
+
+def run(recipe: str | None = None, *settings: str, data: Place | None = None, out: Place | None = None) -> "Run":
+    """The main job, on Ray. The result has `metrics`, `manifest` and `out`, and other verbs take it as `run`."""
+    from factsum_ray.config import load_recipe
+    from factsum_ray.pipeline.job import run_job
+
+    return run_job(load_recipe(recipe or default_recipe(), settings), data, out)
+
+
+def compare(
+    name: str | None = None,
+    *settings: str,
+    vary: Sequence[str] = (),
+    seeds: Sequence[int] = (),
+    parallel: int | None = None,
+    data: Place | None = None,
+    out: Place | None = None,
+) -> "Comparison":
+    """Runs a ready-made comparison, or a recipe with each combination of `vary` (`key=a,b`) beside its controls."""
+    from factsum_ray.arms import plan_arms
+    from factsum_ray.pipeline.ablation import run_arms
+
+    return run_arms(plan_arms(name or default_recipe(), settings, vary, seeds), data, out, parallel)
+
+
+def read(source: Source, *settings: str) -> list[dict[str, Any]]:
+    """The records as the pipeline reads them. Rows that are set aside are listed on standard error."""
+    from factsum_ray.local.reading import read_source
+
+    return list(read_source(source, settings))
+
+
+def extract(source: Source, *settings: str, run: "Place | Run | None" = None) -> list[dict[str, Any]]:
+    """Records with `sentences`, each a `{text, lof, kept, score}`. With no run, the threshold comes from the input."""
+    from factsum_ray.local.applying import extract_rows
+
+    return list(extract_rows(source, settings, run))
+
+
+def summarize(source: Source, *settings: str, run: "Place | Run | None" = None) -> list[dict[str, Any]]:
+    """As `extract`, plus `summary`, `method`, `evidence` and `flags`. With no run, the summary is extractive."""
+    from factsum_ray.local.applying import summary_rows
+
+    return list(summary_rows(source, settings, run))
+
+
+def score(source: Source, metric: str | None = None) -> dict[str, dict[str, float]]:
+    """Mean P, R and F of `summary` against `justification`, in percent. The metric follows the language."""
+    from factsum_ray.local.scoring import score_source
+
+    return score_source(source, metric)
+
+
+def default_recipe() -> str:
+    return os.environ.get("FACTSUM_RECIPE") or "demo"

@@ -1,0 +1,161 @@
+"""The `factsum` command. Results go to standard output or `-o FILE`; progress and errors go to standard error."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from factsum_ray import api
+from factsum_ray.errors import FactsumError
+
+app = typer.Typer(
+    help="Summarise fact-checks and news. Settings are key=value, such as train.epochs=1 or extract.percent=13.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Inputs = Annotated[list[str], typer.Argument(metavar="FILE... [KEY=VALUE]...", help="Files or folders, then settings.")]
+RecipeAndSettings = Annotated[list[str] | None, typer.Argument(metavar="[RECIPE] [KEY=VALUE]...")]
+Data = Annotated[str | None, typer.Option(metavar="PATH", help="A file or folder. Default: $FACTSUM_DATA.")]
+Out = Annotated[str | None, typer.Option(metavar="DIR", help="Default: $FACTSUM_OUT, or ~/factsum-runs/RECIPE.")]
+RunOption = Annotated[str | None, typer.Option("--run", metavar="DIR", help="A finished run, or one of its manifests.")]
+Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")]
+
+
+@app.command()
+def run(words: RecipeAndSettings = None, data: Data = None, out: Out = None, output: Output = None) -> None:
+    """Extract, fine-tune, summarise and score on Ray.
+
+    RECIPE is a YAML file or a bundled name: demo, politifact, politifact-small, demagog, sumeczech, or one of their
+    -thesis twins. It defaults to $FACTSUM_RECIPE, or to the demo on a bundled fictional sample.
+    """
+    from factsum_ray.report.digest import describe_run
+
+    recipe, settings = _recipe_and_settings(words)
+    _write([describe_run(api.run(recipe, *settings, data=data, out=out)).encode()], output)
+
+
+@app.command()
+def compare(
+    words: RecipeAndSettings = None,
+    vary: Annotated[list[str] | None, typer.Option(metavar="KEY=A,B", help="One arm for each combination.")] = None,
+    seeds: Annotated[str, typer.Option(metavar="0,1,2", help="Runs every arm once with each.")] = "",
+    parallel: Annotated[int | None, typer.Option(min=1, help="Arms at once. Default: as many as fit.")] = None,
+    table_format: Annotated[Literal["terminal", "markdown", "latex", "csv"], typer.Option("--format")] = "terminal",
+    data: Data = None,
+    out: Out = None,
+    output: Output = None,
+) -> None:
+    """Run several arms over shared steps and print one table.
+
+    In place of a recipe, name table-8, table-9, table-10, or a YAML file of arms. A recipe runs beside two
+    controls: no cut, which is the baseline, and a random cut.
+    """
+    from factsum_ray.report.tables import format_comparison
+
+    if not re.fullmatch(r"(\d+(,\d+)*)?", seeds):
+        raise FactsumError(f"--seeds {seeds}: list whole numbers, such as 0,1,2")
+    name, settings = _recipe_and_settings(words)
+    numbers = [int(seed) for seed in seeds.split(",") if seed]
+    comparison = api.compare(name, *settings, vary=vary or (), seeds=numbers, parallel=parallel, data=data, out=out)
+    _write([format_comparison(comparison, table_format).encode()], output)
+
+
+@app.command()
+def read(words: Inputs, output: Output = None) -> None:
+    """Print the records as the pipeline reads them."""
+    from factsum_ray.local.reading import read_source
+
+    _write_rows(read_source(*_files_and_settings(words)), output)
+
+
+@app.command()
+def extract(words: Inputs, run: RunOption = None, output: Output = None) -> None:
+    """Add each sentence's LOF, its rank score and whether it is kept."""
+    from factsum_ray.local.applying import extract_rows
+
+    _write_rows(extract_rows(*_files_and_settings(words), run), output)
+
+
+@app.command()
+def summarize(words: Inputs, run: RunOption = None, output: Output = None) -> None:
+    """Add a summary with its evidence and flags.
+
+    With no run the summary is an extractive draft. With -o NAME.html the result is a review page for an editor.
+    """
+    from factsum_ray.local.applying import summary_rows
+
+    rows = summary_rows(*_files_and_settings(words), run)
+    if output and output.lower().endswith((".html", ".htm")):
+        from factsum_ray.report.review_page import render_review_page
+
+        _write([render_review_page(rows).encode()], output)
+    else:
+        _write_rows(rows, output)
+
+
+@app.command()
+def score(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...")],
+    metric: Annotated[
+        Literal["rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"] | None,
+        typer.Option(help="Default: rouge for English, rouge-raw for Czech."),
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Score `summary` against `justification`, in percent."""
+    _write([json.dumps(api.score(files, metric)).encode() + b"\n"], output)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="factsum")
+    except (FactsumError, OSError) as error:
+        sys.exit(f"factsum: {error}")
+
+
+def _is_setting(word: str) -> bool:
+    return bool(re.match(r"[\w.]+=", word)) and not os.path.exists(word)  # noqa: PTH110 (pathlib raises on long names)
+
+
+def _split_words(words: Iterable[str]) -> tuple[list[str], list[str]]:
+    return [word for word in words if not _is_setting(word)], list(filter(_is_setting, words))
+
+
+def _files_and_settings(words: list[str]) -> tuple[list[str], list[str]]:
+    files, settings = _split_words(words)
+    if not files:
+        raise FactsumError("no input: name a file or a folder")
+    return files, settings
+
+
+def _recipe_and_settings(words: list[str] | None) -> tuple[str | None, list[str]]:
+    names, settings = _split_words(words or [])
+    if len(names) > 1:
+        raise FactsumError(f"'{names[1]}' is not a setting: write key=value, or give data with --data")
+    return names[0] if names else None, settings
+
+
+def _write_rows(rows: Iterable[dict[str, Any]], output: str | None) -> None:
+    from factsum_ray.store.location import json_line
+
+    if output and Path(output).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".gz", ".html"):
+        raise FactsumError(f"-o {output}: the result is JSON Lines, so name the file .jsonl")
+    _write(map(json_line, rows), output)
+
+
+def _write(chunks: Iterable[bytes], output: str | None) -> None:
+    if output:
+        from factsum_ray.store.location import Location
+
+        Location.of(output).write_chunks(chunks)
+    else:
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.flush()

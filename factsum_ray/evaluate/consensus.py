@@ -1,0 +1,33 @@
+"""Minimum Bayes risk: the best candidate is the one that shares most wording with what else the model might write."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from factsum_ray.corpus.words import words
+
+
+def agreement(candidates: Sequence[str], references: Sequence[str]) -> np.ndarray:
+    """Each candidate's mean ROUGE-1 + ROUGE-2 F against the references, from 0 to 2."""
+    texts = [words(text) for text in (*candidates, *references)]
+    total = np.zeros(len(candidates))
+    for terms in (texts, [list(pairwise(text)) for text in texts]):
+        present = _occurrences(terms)
+        own, others = present[: len(candidates)], present[len(candidates) :]
+        total += (2 * own @ others.T / np.maximum(own.sum(1)[:, None] + others.sum(1), 1)).mean(1)
+    return total
+
+
+def _occurrences(texts: Sequence[Sequence[object]]) -> np.ndarray:
+    """A column for each term's first, second, … use, so that a dot product counts clipped matches."""
+    columns: dict[tuple[object, int], int] = {}
+    places = [
+        [columns.setdefault((term, use), len(columns)) for term, uses in Counter(text).items() for use in range(uses)]
+        for text in texts
+    ]
+    present = np.zeros((len(texts), len(columns)), np.float32)
+    for row, own in zip(present, places, strict=True):
+        row[own] = 1
+    return present

@@ -1,0 +1,1 @@
+"""The verbs that one process handles faster than a cluster."""

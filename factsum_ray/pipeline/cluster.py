@@ -1,0 +1,105 @@
+"""The Ray cluster that a run works on: the one it was submitted to, or a private one that stays on this machine."""
+
+import logging
+import os
+import secrets
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from factsum_ray.errors import FactsumError
+
+STAY_LOCAL = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this makes Ray listen on loopback
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+}
+PRIVATE_TOKEN = secrets.token_hex(32)  # one for the process, since Ray remembers the first that it sees
+KEPT_FROM_HOME = (".aws", ".cache", ".config", ".local", ".triton")
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """What the cluster has, or can grow to."""
+
+    cpus: int
+    gpus: int
+    node_cpus: int  # of the largest node that is up
+    cpus_a_gpu: int
+
+
+class Cluster(ExitStack):
+    """Connects when first used, so that a run with nothing to do never starts Ray."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lock = threading.Lock()
+        self._connected = False
+
+    def connect(self) -> Capacity:
+        with self._lock:
+            if not self._connected:
+                self._start()
+                self._connected = True
+        return _capacity()
+
+    def _start(self) -> None:
+        running = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        address = os.environ.get("RAY_ADDRESS", "local")
+        options: dict[str, Any] = {}
+        if not running and address == "local":
+            self.enter_context(patch.dict(os.environ, STAY_LOCAL))
+            os.environ.setdefault("RAY_AUTH_TOKEN", PRIVATE_TOKEN)
+            options = {"include_dashboard": False}
+        if "RAY_BACKEND_LOG_LEVEL" not in os.environ:  # or Ray's core writes notes on its own workings to the terminal
+            self.enter_context(patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"))
+        self.enter_context(warnings.catch_warnings(action="ignore"))
+        import ray
+        import ray.data
+
+        if not running:
+            with self._private_home() if options else ExitStack():
+                try:
+                    ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
+                except ConnectionError as error:
+                    raise FactsumError(f"cannot reach the Ray cluster at RAY_ADDRESS={address}: {error}") from None
+            self.callback(ray.shutdown)
+        context = ray.data.DataContext.get_current()
+        context.enable_progress_bars = context.print_on_execution_start = False
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+
+    @contextmanager
+    def _private_home(self) -> Iterator[None]:
+        """A head asks the cloud's metadata address who its provider is, unless a file in its home folder says."""
+        own = Path.home()
+        private = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="factsum-ray-")))
+        (private / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        for name in KEPT_FROM_HOME:
+            if (own / name).exists():
+                (private / name).symlink_to(own / name)
+        # Ray reads the setting when it is imported, which a notebook may have done already.
+        self.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        caches = {"XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(own / ".cache")}
+        with patch.dict(os.environ, {"HOME": str(private), **caches}):
+            yield
+
+
+def _capacity() -> Capacity:
+    import ray
+    from ray._private.state import state
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    limits = state.get_max_resources_from_cluster_config() or {}  # the autoscaler's, if there is one
+    cpus, gpus = (int(max(sum(node.get(kind, 0) for node in nodes), limits.get(kind, 0))) for kind in ("CPU", "GPU"))
+    if not cpus:
+        raise FactsumError("the Ray cluster has no CPUs to give: add a worker node, or start the head with --num-cpus")
+    cpus_a_gpu = min((node.get("CPU", 0) // node["GPU"] for node in nodes if node.get("GPU")), default=4)
+    return Capacity(cpus, gpus, max(1, int(max(node.get("CPU", 0) for node in nodes))), int(cpus_a_gpu))

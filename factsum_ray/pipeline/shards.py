@@ -1,0 +1,176 @@
+"""Work spread over Ray Data. A worker reads and writes its own Parquet shards, so only small notes reach the driver.
+
+A shard's file appears whole or not at all, under a fixed name. So a retried task doubles nothing, and a step that was
+interrupted goes on with the shards that are missing.
+"""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from factsum_ray import progress
+from factsum_ray.corpus.record import SPLITS
+from factsum_ray.errors import FactsumError
+from factsum_ray.pipeline.cluster import Capacity, Cluster
+from factsum_ray.store.location import Location
+
+RETRIES = 3  # Ray Data's default is to restart a dying actor for ever
+
+Transform = Callable[[pa.Table], pa.Table]
+
+
+@dataclass(frozen=True)
+class Shards:
+    """Some splits' rows in one step's folder. Every step keeps the names that reading gave the shards."""
+
+    folder: Location
+    rows: Mapping[str, Mapping[str, int]]  # by shard, then by split
+    splits: Sequence[str] = SPLITS
+
+    def at(self, folder: Location) -> "Shards":
+        return Shards(folder, self.rows, self.splits)
+
+    def only(self, *splits: str) -> "Shards":
+        return Shards(self.folder, self.rows, splits)
+
+    def counts(self) -> dict[str, int]:
+        """The rows of each shard that has any."""
+        counts = {name: sum(rows.get(split, 0) for split in set(self.splits)) for name, rows in self.rows.items()}
+        return {name: count for name, count in counts.items() if count}
+
+    def tables(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        return (read_shard(self.folder / name, self.splits, columns) for name in self.counts())
+
+
+def read_shard(file: Location, splits: Sequence[str], columns: list[str] | None = None) -> pa.Table:
+    table = file.read_table(columns and list({*columns, "split"}))
+    table = table.filter(pc.is_in(table["split"], pa.array(splits)))
+    return table.select(columns) if columns else table
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Actors that each load a model once."""
+
+    actors: int
+    cpus: float
+    gpus: float = 0
+
+    @classmethod
+    def on_gpus(cls, capacity: Capacity, actors_a_gpu: int) -> "Pool":
+        sharing = max(1, min(actors_a_gpu, capacity.cpus_a_gpu))
+        return cls(capacity.gpus * sharing, min(4, capacity.cpus_a_gpu // sharing), 1 / sharing)
+
+    @classmethod
+    def on_cpus(cls, capacity: Capacity, items: int, least_cpus: int = 1) -> "Pool":
+        """One core an actor is fastest, unless that would leave cores idle."""
+        cpus = min(capacity.node_cpus, max(least_cpus, capacity.cpus // max(items, 1)))
+        return cls(capacity.cpus // cpus, cpus)
+
+
+def each(
+    cluster: Cluster, prepare: Callable[[], Callable[[Any], Any]], items: Sequence[Any], pool: Pool | None = None
+) -> Iterator[tuple[Any, Any]]:
+    """Each item with what the prepared function returns for it, as they finish. Without a pool they run as tasks."""
+    if not items:
+        return
+    cluster.connect()
+    import ray.data
+
+    # As bytes, so that Ray Data infers no types. These pickles only ever pass between a run's own processes.
+    rows = [{"number": number, "item": pickle.dumps(item)} for number, item in enumerate(items)]
+    dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+    if pool is None:
+        dataset = dataset.map(partial(_call_once, prepare))
+    else:
+        size = min(pool.actors, len(items))
+        # It starts with one actor, so that it never waits for resources that another step holds.
+        strategy = ray.data.ActorPoolStrategy(
+            min_size=1, max_size=size, initial_size=size, max_tasks_in_flight_per_actor=1
+        )
+        resources = {"num_cpus": pool.cpus, "num_gpus": pool.gpus, "max_restarts": RETRIES, "max_task_retries": RETRIES}
+        dataset = dataset.map(_Worker, fn_constructor_args=[prepare], compute=strategy, **resources)
+    for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow"):
+        for row in batch.to_pylist():
+            if isinstance(result := pickle.loads(row["result"]), FactsumError):
+                raise result
+            yield items[row["number"]], result
+
+
+class _Worker:
+    def __init__(self, prepare: Callable[[], Callable[[Any], Any]]) -> None:
+        self.prepare = prepare
+        self.function: Callable[[Any], Any] | None = None
+
+    def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
+        try:
+            self.function = self.function or self.prepare()
+            result = self.function(pickle.loads(row["item"]))
+        except FactsumError as error:  # returned, or Ray would bury the message in its own tracebacks
+            result = error
+        return {"number": row["number"], "result": pickle.dumps(result)}
+
+
+def _call_once(prepare: Callable[[], Callable[[Any], Any]], row: dict[str, Any]) -> dict[str, Any]:
+    return _Worker(prepare)(row)
+
+
+def transform(
+    cluster: Cluster,
+    shards: Shards,
+    target: Location,
+    prepare: Callable[[], Transform],
+    pool: Pool | None = None,
+    rows_at_once: int = 0,
+) -> None:
+    """Writes the transform of each shard to `target`. With `rows_at_once` it takes several, and must keep the rows."""
+    written = {file.name for file in target.children()}
+    counts = {name: count for name, count in shards.counts().items() if name not in written}
+    source, splits = shards.folder, shards.splits
+
+    def prepare_writer() -> Callable[[list[str]], None]:
+        function = prepare()
+
+        def write(names: list[str]) -> None:
+            tables = [read_shard(source / name, splits) for name in names]
+            result = function(pa.concat_tables(tables))
+            for name, table in zip(names[:-1], tables, strict=False):
+                (target / name).write_table(result[: len(table)])
+                result = result[len(table) :]
+            (target / names[-1]).write_table(result)
+
+        return write
+
+    with progress.meter(target.name.rpartition("-")[0], sum(counts.values())) as meter:
+        for names, _ in each(cluster, prepare_writer, consecutive(counts, rows_at_once), pool):
+            meter.advance(sum(counts[name] for name in names))
+
+
+def fold(
+    cluster: Cluster, shards: Shards, measure: Callable[[pa.Table], Any], total: Any, columns: list[str] | None = None
+) -> Any:
+    """`total` plus every shard's measure."""
+    folder, splits = shards.folder, shards.splits
+
+    def measure_shard(name: str) -> Any:
+        return measure(read_shard(folder / name, splits, columns))
+
+    return sum((part for _, part in each(cluster, lambda: measure_shard, list(shards.counts()))), total)
+
+
+def consecutive(sizes: Mapping[Any, int], limit: int) -> list[list[Any]]:
+    """The keys in order, in groups whose sizes add up to at most `limit`, or alone."""
+    groups: list[list[Any]] = []
+    used = 0
+    for key, size in sizes.items():
+        if not groups or used + size > limit:
+            groups.append([])
+            used = 0
+        groups[-1].append(key)
+        used += size
+    return groups

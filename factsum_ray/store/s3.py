@@ -1,0 +1,38 @@
+"""Reaching a bucket. boto3 reads the user's AWS settings and checks the bucket; pyarrow then moves the data."""
+
+import os
+from functools import cache
+from urllib.parse import urlsplit
+
+import boto3
+import pyarrow.fs
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from factsum_ray.errors import FactsumError
+
+QUICK_CHECK = Config(connect_timeout=3, read_timeout=3, retries={"total_max_attempts": 2, "mode": "standard"})
+
+
+@cache
+def connect(bucket: str) -> pyarrow.fs.S3FileSystem:
+    try:
+        if any(map(os.environ.get, ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ACCESS_KEY_ID"))):
+            # Such a run is not after an instance role, so nothing should ask the cloud's metadata address.
+            os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+        client = boto3.Session().client("s3", config=QUICK_CHECK)
+        headers = client.head_bucket(Bucket=bucket)["ResponseMetadata"]["HTTPHeaders"]
+    except ClientError as error:
+        cause = {"404": "there is no such bucket", "403": "access is denied"}.get(
+            error.response["Error"]["Code"], error
+        )
+        raise FactsumError(f"cannot use s3://{bucket}: {cause}. Check its name and your AWS keys") from None
+    except (BotoCoreError, ValueError) as error:
+        raise FactsumError(f"cannot reach s3://{bucket}: {error}. Check AWS_ENDPOINT_URL and your AWS keys") from None
+    endpoint = client.meta.endpoint_url
+    is_amazon = (urlsplit(endpoint).hostname or "").endswith(".amazonaws.com") and "vpce" not in endpoint
+    return pyarrow.fs.S3FileSystem(
+        region=headers.get("x-amz-bucket-region") or client.meta.region_name or "us-east-1",
+        endpoint_override=None if is_amazon else endpoint,
+        retry_strategy=pyarrow.fs.AwsStandardS3RetryStrategy(max_attempts=8),
+    )
