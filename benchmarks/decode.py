@@ -14,7 +14,6 @@ from harness import (
     now,
     padded,
     parser,
-    peak_memory_gib,
     random_model,
     random_rows,
 )
@@ -30,14 +29,13 @@ arguments.add_argument("--reports", type=int, default=TEST_ROWS if ON_GPU else 1
 arguments.add_argument("--length", type=int, default=100 if ON_GPU else 80, help="tokens written for each")
 options = arguments.parse_args()
 
-model = random_model(options.model).eval()
 rows = random_rows(options.reports, options.tokens)
 sources = sorted((rows.source(row) for row in range(len(rows))), key=len, reverse=True)
 plan = SearchPlan(options.length, beams=2, min_tokens=options.length, repetition_penalty=2.5)
 
 
 def ours(samples: int = 0) -> float:
-    decoder, own_plan = Decoder(model, DTYPE), replace(plan, samples=samples)
+    decoder, own_plan = Decoder(random_model(options.model), DTYPE), replace(plan, samples=samples)
     decoder.generate(sources[-1:], own_plan if ON_GPU else replace(own_plan, max_tokens=2))
     started = now()
     written = decoder.generate(sources, own_plan)
@@ -65,6 +63,7 @@ def stock(batch: int) -> float:
 def ctranslate(batch: int) -> float:
     import ctranslate2
 
+    model = random_model(options.model)
     names = ["<pad>", "</s>", "<unk>", *map(str, range(3, model.config.vocab_size))]
     words = Tokenizer(models.WordLevel({name: number for number, name in enumerate(names)}, "<unk>"))
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>", eos_token="</s>", unk_token="<unk>")
@@ -83,7 +82,7 @@ def ctranslate(batch: int) -> float:
     return len(sources) / (now() - started)
 
 
-rate, memory = measure({"ours": ours})["ours"], peak_memory_gib()
+rate = measure({"ours": ours})["ours"]
 with_samples = measure({"with samples": partial(ours, DecodeSettings().samples)})["with samples"]
 torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every length, which takes longer than the step
 peers = {f"stock generate, batch {batch}": partial(stock, batch) for batch in ((128, 256) if ON_GPU else (4,))}
@@ -95,5 +94,4 @@ finish(
     ours_with_samples=with_samples,
     work=f"decode {options.model}, 2 beams",
     unit="reports/s",
-    peak_memory_gib=round(memory, 1),
 )

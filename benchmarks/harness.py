@@ -3,10 +3,12 @@
 import argparse
 import gc
 import json
+import multiprocessing
 import resource
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -35,6 +37,7 @@ CONFIGS = {
 DEVICE = pick_device()
 DTYPE = pick_dtype(DEVICE)
 ON_GPU = DEVICE.type == "cuda"
+PEAKS: dict[str, float] = {}  # GiB, by contender
 transformers.logging.set_verbosity_error()
 
 
@@ -91,16 +94,27 @@ def peak_memory_gib() -> float:
 
 
 def measure(contenders: dict[str, Callable[[], float]], words: list[str] | None = None) -> dict[str, float]:
+    """Each contender's rate. On a CPU each runs in a process of its own, so that none inherits another's heap."""
     rates = {}
     for name, run in contenders.items():
         if words is None or any(word in name for word in words):
-            gc.collect()
-            torch.cuda.empty_cache()
-            rates[name] = round(run(), 3)
+            if ON_GPU:
+                rates[name], PEAKS[name] = _rate_and_peak(run)
+            else:
+                with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
+                    rates[name], PEAKS[name] = process.submit(_rate_and_peak, run).result()
             print(f"{name}: {rates[name]}", file=sys.stderr, flush=True)
     return rates
 
 
+def _rate_and_peak(run: Callable[[], float]) -> tuple[float, float]:
+    if ON_GPU:
+        gc.collect()
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+    return round(run(), 3), round(peak_memory_gib(), 1)
+
+
 def finish(**result: Any) -> None:
     device = torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} CPU cores"
-    print(json.dumps({**result, "device": device}), flush=True)
+    print(json.dumps({**result, "peak_memory_gib": PEAKS["ours"], "peaks_gib": PEAKS, "device": device}), flush=True)

@@ -15,7 +15,6 @@ from harness import (
     now,
     padded,
     parser,
-    peak_memory_gib,
     random_model,
     random_rows,
 )
@@ -25,7 +24,7 @@ from factsum_ray.config import TrainSettings
 from factsum_ray.seq2seq.training import Training
 
 arguments = parser(__doc__, *(("t5-base", 1200) if ON_GPU else ("t5-small", 384)))
-arguments.add_argument("--rows", type=int, default=TRAINING_ROWS if ON_GPU else 128, help="that we train on")
+arguments.add_argument("--rows", type=int, default=TRAINING_ROWS if ON_GPU else 384, help="that we train on")
 arguments.add_argument("--epochs", type=int, default=3 if ON_GPU else 1, help="that we train for")
 arguments.add_argument("--batch", type=int, default=24 if ON_GPU else 8, help="rows a step")
 arguments.add_argument("--peer-steps", type=int, default=30 if ON_GPU else 5, help="that a peer is timed over")
@@ -81,7 +80,7 @@ def stock(attention: str = "eager", compiled: bool = False, shortcuts: bool = Fa
 
 if options.memory_gib:
     torch.cuda.set_per_process_memory_fraction(options.memory_gib * 2**30 / torch.cuda.mem_get_info()[1])
-rate, memory = measure({"ours": ours})["ours"], peak_memory_gib()
+rate = measure({"ours": ours})["ours"]
 
 peers = {"stock, eager attention": stock, "stock, SDPA": partial(stock, "sdpa")}
 with_shortcuts = {"stock, SDPA, frozen bias, no dropout": partial(stock, "sdpa", shortcuts=True)}
@@ -96,5 +95,4 @@ finish(
     peers_with_our_shortcuts=measure(with_shortcuts, options.peers),
     work=f"fine-tune {options.model}, {options.tokens} tokens",
     unit="examples/s",
-    peak_memory_gib=round(memory, 1),
 )

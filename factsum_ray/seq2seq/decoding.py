@@ -97,8 +97,9 @@ class _Batch:
         # The sources come longest first, so grouping keeps their order.
         groups = group_by_length(lengths, ENCODER_TOKENS[self.device.type])
         encoded = torch.cat([self.t5.encode(pack([sources[i] for i in group], self.device)) for group in groups])
-        memory = [self.t5.key_values(layer.attentions[1], encoded) for layer in self.t5.decoder.layers]
-        return memory, Spans.of(torch.tensor(lengths, device=self.device), int(lengths.max()))
+        keys = Spans.of(torch.tensor(lengths, device=self.device), int(lengths.max()))
+        memory = (self.t5.key_values(layer.attentions[1], encoded) for layer in self.t5.decoder.layers)
+        return [self.t5.ops.store_source(key_value, keys) for key_value in memory], keys
 
     def _keep(self, reports: Tensor) -> None:
         self.search.keep(reports)
@@ -119,7 +120,7 @@ class _Batch:
             return t5.ops.attend_history(query, slots, history, search.position, self.bias)
 
         def read_source(number: int, query: Tensor, _: Tensor) -> Tensor:
-            return t5.ops.attend(query, self.memory[number], queries, keys, None, 0.0)
+            return t5.ops.attend_source(query, self.memory[number], queries, keys)
 
         parents = search.advance(t5.logits(t5.decode(search.latest(), read_own, read_source)))
         beams = self.history[:, : self.plan.beams]

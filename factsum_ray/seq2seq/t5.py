@@ -88,8 +88,8 @@ class T5:
         )
 
     def _cross_entropy(self, hidden: Tensor, labels: Tensor) -> Tensor:
-        log_probabilities = self.logits(hidden).log_softmax(-1, dtype=torch.float32)
-        return F.nll_loss(log_probabilities, labels, ignore_index=IGNORED, reduction="none")
+        # Softmax adds up in fp32 in any case, and its bf16 result is no coarser than the logits were.
+        return F.cross_entropy(self.logits(hidden), labels, ignore_index=IGNORED, reduction="none").float()
 
     def _own_reader(self, stack: Stack, packed: Packed) -> Reader:
         bias = self.ops.prepare_bias(stack.bias, packed.spans.longest, self.dtype)
@@ -102,7 +102,8 @@ class T5:
 
     def _run(self, stack: Stack, tokens: Tensor, readers: list[Reader]) -> Tensor:
         ops, rate, epsilon = self.ops, self.dropout, self.config.layer_norm_epsilon
-        stream = ops.dropout(F.embedding(tokens, stack.embedding).float(), rate)
+        # On a CPU, clearing a dense gradient for the whole vocabulary would take longer than a layer.
+        stream = ops.dropout(F.embedding(tokens, stack.embedding, sparse=tokens.is_cpu).float(), rate)
         # A sublayer's output joins the stream in the next norm, which saves a pass over memory.
         update = torch.zeros_like(stream, dtype=self.dtype)
         for number, layer in enumerate(stack.layers):

@@ -62,9 +62,7 @@ def attend(
 
 
 def _attend_one(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, rate: float) -> Tensor:
-    if not rate and not query.requires_grad:
-        mask = None if bias is None else bias[None]
-        return F.scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=1.0)[0]
+    # On a CPU this is twice as fast as `scaled_dot_product_attention`.
     scores = query @ key.mT if bias is None else torch.baddbmm(bias, query, key.mT)
     return dropout(scores.softmax(-1), rate) @ value
 
@@ -73,6 +71,25 @@ def _split(values: Tensor, spans: Spans) -> tuple[Tensor, ...]:
     # One split, gaps included: the backward pass of separate slices would fill a whole tensor for each.
     edges = torch.stack([spans.starts, spans.starts + spans.lengths], dim=1).flatten().tolist()
     return values.split(np.diff([0, *edges, len(values)]).tolist())[1::2]
+
+
+def store_source(key_value: Tensor, keys: Spans) -> Tensor:
+    """Rewrites each sequence's part head by head, so that decoding reads it straight through at every step."""
+    for part in _split(key_value, keys):
+        part.copy_(part.permute(1, 2, 0, 3).contiguous().view(part.shape))
+    return key_value
+
+
+def attend_source(query: Tensor, stored: Tensor, queries: Spans, keys: Spans) -> Tensor:
+    """As `attend`, with what `store_source` returned."""
+    _, heads, size = query.shape
+    outputs = [
+        _attend_one(own_query, *part.view(2, heads, -1, size), None, 0.0)
+        for own_query, part in zip(
+            query.view(len(keys.starts), -1, heads, size).transpose(1, 2), _split(stored, keys), strict=True
+        )
+    ]
+    return torch.stack(outputs).transpose(1, 2).flatten(0, 1)
 
 
 def attend_history(query: Tensor, slots: Tensor, history: Tensor, position: Tensor, bias: Tensor) -> Tensor:
