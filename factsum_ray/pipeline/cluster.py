@@ -59,9 +59,6 @@ class Cluster(ExitStack):
             self.enter_context(patch.dict(os.environ, STAY_LOCAL))
             os.environ.setdefault("RAY_AUTH_TOKEN", PRIVATE_TOKEN)
             options = {"include_dashboard": False}
-        if "RAY_BACKEND_LOG_LEVEL" not in os.environ:  # or Ray's core writes notes on its own workings to the terminal
-            self.enter_context(patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"))
-        self.enter_context(warnings.catch_warnings(action="ignore"))
         import ray
         import ray.data
 
@@ -72,6 +69,7 @@ class Cluster(ExitStack):
                 except ConnectionError as error:
                     raise FactsumError(f"cannot reach the Ray cluster at RAY_ADDRESS={address}: {error}") from None
             self.callback(ray.shutdown)
+        self.enter_context(warnings.catch_warnings(action="ignore"))  # Ray's are about its own future
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)

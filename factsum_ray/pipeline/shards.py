@@ -19,7 +19,7 @@ from factsum_ray.errors import FactsumError
 from factsum_ray.pipeline.cluster import Capacity, Cluster
 from factsum_ray.store.location import Location
 
-RETRIES = 3  # Ray Data's default is to restart a dying actor for ever
+ATTEMPTS = 3  # in a row that finish nothing
 
 Transform = Callable[[pa.Table], pa.Table]
 
@@ -77,29 +77,43 @@ def each(
     cluster: Cluster, prepare: Callable[[], Callable[[Any], Any]], items: Sequence[Any], pool: Pool | None = None
 ) -> Iterator[tuple[Any, Any]]:
     """Each item with what the prepared function returns for it, as they finish. Without a pool they run as tasks."""
-    if not items:
-        return
-    cluster.connect()
+    pending, attempts = dict(enumerate(items)), 0
+    while pending:
+        cluster.connect()
+        from ray.exceptions import RayActorError, WorkerCrashedError
+
+        try:
+            for number, result in _execute(prepare, dict(pending), pool):
+                if isinstance(result, FactsumError):
+                    raise result
+                attempts = 0
+                yield pending.pop(number), result
+        except (RayActorError, WorkerCrashedError) as error:
+            attempts += 1
+            if attempts == ATTEMPTS:
+                raise FactsumError(f"a worker keeps dying, which mostly means too little memory: {error}") from None
+            progress.say("a worker died, so its unfinished shards start again")
+
+
+def _execute(prepare: Callable[[], Any], items: dict[int, Any], pool: Pool | None) -> Iterator[tuple[int, Any]]:
     import ray.data
 
     # As bytes, so that Ray Data infers no types. These pickles only ever pass between a run's own processes.
-    rows = [{"number": number, "item": pickle.dumps(item)} for number, item in enumerate(items)]
+    rows = [{"number": number, "item": pickle.dumps(item)} for number, item in items.items()]
     dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
     if pool is None:
         dataset = dataset.map(partial(_call_once, prepare))
     else:
         size = min(pool.actors, len(items))
-        # It starts with one actor, so that it never waits for resources that another step holds.
-        strategy = ray.data.ActorPoolStrategy(
+        # One actor is enough to begin, so that a pool never waits for resources that another arm holds.
+        actors = ray.data.ActorPoolStrategy(
             min_size=1, max_size=size, initial_size=size, max_tasks_in_flight_per_actor=1
         )
-        resources = {"num_cpus": pool.cpus, "num_gpus": pool.gpus, "max_restarts": RETRIES, "max_task_retries": RETRIES}
-        dataset = dataset.map(_Worker, fn_constructor_args=[prepare], compute=strategy, **resources)
+        # Left to itself, Ray Data restarts a dying actor for ever, and says nothing.
+        resources = {"num_cpus": pool.cpus, "num_gpus": pool.gpus, "max_restarts": 0}
+        dataset = dataset.map(_Worker, fn_constructor_args=[prepare], compute=actors, **resources)
     for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow"):
-        for row in batch.to_pylist():
-            if isinstance(result := pickle.loads(row["result"]), FactsumError):
-                raise result
-            yield items[row["number"]], result
+        yield from ((row["number"], pickle.loads(row["result"])) for row in batch.to_pylist())
 
 
 class _Worker:
