@@ -92,10 +92,18 @@ def messy_data(sample, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def head(start_head, bucket, tiny_recipe, messy_data):
+def storage(request, tmp_path_factory):
+    """S3 where its server is installed, as it must be in CI; else a folder, so that the job is still tested."""
+    if shutil.which("weed") or os.environ.get("CI"):
+        return request.getfixturevalue("bucket")
+    return tmp_path_factory.mktemp("storage")
+
+
+@pytest.fixture(scope="session")
+def head(start_head, storage, tiny_recipe, messy_data):
     """Set up as cluster.yaml sets up a cluster: recipe, data and output are in its environment."""
-    Location.of(messy_data).copy_to(Location.of(f"{bucket}/data"))
-    job = {"FACTSUM_RECIPE": str(tiny_recipe), "FACTSUM_DATA": f"{bucket}/data", "FACTSUM_OUT": f"{bucket}/out"}
+    Location.of(messy_data).copy_to(Location.of(f"{storage}/data"))
+    job = {"FACTSUM_RECIPE": str(tiny_recipe), "FACTSUM_DATA": f"{storage}/data", "FACTSUM_OUT": f"{storage}/out"}
     with start_head(cpus=2, env=job) as access:
         yield access
 
@@ -112,11 +120,11 @@ def submit(head):
 
 
 @pytest.fixture(scope="session")
-def finished(submit, bucket, tmp_path_factory):
+def finished(submit, storage, tmp_path_factory):
     """A copy of what the job without arguments left on S3."""
     submit("--", "python", "jobs/full_pipeline.py")
     copy = tmp_path_factory.mktemp("finished")
-    Location.of(f"{bucket}/out").copy_to(Location.of(copy))
+    Location.of(f"{storage}/out").copy_to(Location.of(copy))
     return copy
 
 

@@ -60,7 +60,7 @@ def test_the_results_are_scored_and_the_model_is_a_standard_folder(finished):
     folder = run.step("train", "model").uri
     assert (
         AutoModelForSeq2SeqLM.from_pretrained(folder)
-        .generate(**AutoTokenizer.from_pretrained(folder)("Hi", return_tensors="pt"))
+        .generate(**AutoTokenizer.from_pretrained(folder)("Hi", return_tensors="pt"), max_new_tokens=2)
         .ndim
         == 2
     )
@@ -78,12 +78,12 @@ def test_the_same_command_again_does_no_work_wherever_the_files_are(
     assert kept.read_bytes() == (finished / "runs" / kept.name).read_bytes()
 
 
-def test_a_changed_setting_reruns_only_what_depends_on_it(finished, submit, bucket):
+def test_a_changed_setting_reruns_only_what_depends_on_it(finished, submit, storage):
     log = submit("--working-dir", ".", "--", "python", "jobs/full_pipeline.py", "decode.beams=3")
     assert "decode: runs again because decode.beams changed from 2 to 3" in log
     assert "summarize: runs again because its input 'decode' changed" in log
-    assert fresh_steps(Run.open(f"{bucket}/out")) == {"decode", "summarize", "score"}
-    earlier = Run.open(f"{bucket}/out/runs/{Run.open(finished).manifest['id']}.json")
+    assert fresh_steps(Run.open(f"{storage}/out")) == {"decode", "summarize", "score"}
+    earlier = Run.open(f"{storage}/out/runs/{Run.open(finished).manifest['id']}.json")
     assert (earlier.recipe.decode.beams, earlier.metrics) == (2, Run.open(finished).metrics)
 
 
@@ -99,12 +99,12 @@ def test_two_workers_learn_the_same_as_one(finished, factsum, head, tiny_recipe,
     assert sorted(path.name for path in two.step("train").children()) == ["done.json", "model"]
 
 
-def test_a_run_gives_a_report_alone_what_it_gave_it_in_the_corpus(finished, factsum, bucket, sample):
+def test_a_run_gives_a_report_alone_what_it_gave_it_in_the_corpus(finished, factsum, storage, sample):
     expected = lines(finished / "summaries.jsonl")
     output = factsum("summarize", sample / "fictional-test.jsonl", "--run", finished).stdout
     assert list(map(json.loads, output.splitlines())) == expected
     record = lines(sample / "fictional-test.jsonl")[3]
-    assert factsum_ray.extract(record, run=f"{bucket}/out")[0]["sentences"] == expected[3]["sentences"]
+    assert factsum_ray.extract(record, run=f"{storage}/out")[0]["sentences"] == expected[3]["sentences"]
     with pytest.raises(factsum_ray.FactsumError, match=r"'extract\.percent' does not apply"):
         factsum_ray.extract(record, "extract.percent=50", run=finished)
 

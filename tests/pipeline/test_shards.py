@@ -1,0 +1,73 @@
+import os
+from collections import Counter
+from unittest.mock import patch
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factsum_ray.errors import FactsumError
+from factsum_ray.pipeline.cluster import Capacity, Cluster
+from factsum_ray.pipeline.reading import Note, _find_repeats
+from factsum_ray.pipeline.shards import Pool, Shards, consecutive, transform
+from factsum_ray.pipeline.workers import plan_workers
+from factsum_ray.store.location import Location
+
+
+@given(st.lists(st.integers(1, 9), max_size=30), st.integers(0, 20))
+def test_groups_keep_the_order_and_the_limit(sizes, limit):
+    groups = consecutive(dict(enumerate(sizes)), limit)
+    assert [key for group in groups for key in group] == list(range(len(sizes)))
+    assert all(len(group) == 1 or sum(sizes[key] for key in group) <= limit for group in groups)
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(0, 6), st.booleans()), min_size=1, max_size=6), max_size=5))
+def test_of_rows_with_one_id_the_first_reviewed_one_stays_or_else_the_first(shards):
+    notes = {
+        str(name): Note(
+            np.array([row[0] for row in rows], np.uint64), np.array([row[1] for row in rows]), Counter(), Counter(), 0
+        )
+        for name, rows in enumerate(shards)
+    }
+    dropped = {(int(name), place) for name, places in _find_repeats(notes) for place in places}
+    rows = sorted(
+        (not reviewed, name, place, key) for name, own in enumerate(shards) for place, (key, reviewed) in enumerate(own)
+    )
+    winners = {key: (name, place) for _, name, place, key in reversed(rows)}
+    assert dropped == {(name, place) for _, name, place, _ in rows} - set(winners.values())
+
+
+@given(st.integers(1, 128), st.integers(1, 8), st.integers(0, 8), st.integers(1, 200))
+def test_no_plan_asks_for_more_than_the_cluster_has(node_cpus, nodes, node_gpus, items):
+    capacity = Capacity(node_cpus * nodes, node_gpus * nodes, node_cpus, node_cpus // max(node_gpus, 1))
+    for pool in [Pool.on_cpus(capacity, items), *([Pool.on_gpus(capacity, 4)] if node_gpus else [])]:
+        assert pool.actors >= 1 and pool.cpus <= node_cpus
+        assert pool.actors * pool.cpus <= capacity.cpus and pool.actors * pool.gpus <= capacity.gpus + 1e-9
+    scaling = plan_workers(capacity, None, batch_size=24)
+    assert scaling["num_workers"] * scaling["resources_per_worker"]["CPU"] <= capacity.cpus
+    assert scaling["num_workers"] == (min(8, capacity.gpus) or 1)
+
+
+def test_a_step_goes_on_after_a_worker_dies_but_not_for_ever(head, tmp_path):
+    source, names = Location.of(tmp_path / "read-0"), [f"part-{number}" for number in range(4)]
+    for number, name in enumerate(names):
+        (source / name).write_table(pa.table({"split": ["train", "test"], "value": [number, -1]}))
+    shards = Shards(source, {name: {"train": 1, "test": 1} for name in names}, ["train"])
+    died = tmp_path / "died"
+
+    def die_once(table):
+        if table["value"][0].as_py() == 2 and not died.exists():
+            died.touch()
+            os._exit(1)
+        return table
+
+    target = Location.of(tmp_path / "step-0")
+    (target / names[0]).write_table(pa.table({"split": ["train"], "value": [100]}))  # from an interrupted attempt
+    with patch.dict(os.environ, head), Cluster() as cluster:
+        transform(cluster, shards, target, lambda: die_once, Pool(actors=1, cpus=1))
+        with pytest.raises(FactsumError, match="keeps dying"):
+            transform(cluster, shards, target / "other", lambda: lambda table: os._exit(1), Pool(actors=1, cpus=1))
+    assert died.exists()
+    assert pa.concat_tables(shards.at(target).tables())["value"].to_pylist() == [100, 1, 2, 3]
