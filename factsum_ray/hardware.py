@@ -7,6 +7,8 @@ import torch
 
 from factsum_ray.config import Precision
 
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
 
 def pick_device() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
@@ -33,8 +35,13 @@ def free_memory(device: torch.device) -> int:
 
 def reuse_freed_memory() -> None:
     """glibc hands every large tensor back to the kernel, and the next one pays a page fault for each 4 KiB."""
-    if platform.libc_ver()[0] == "glibc":
+    if GLIBC:
         trim_threshold, mmap_max = -1, -4
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 2**31 - 1)
+        GLIBC.mallopt(mmap_max, 0)
+        GLIBC.mallopt(trim_threshold, 2**31 - 1)
+
+
+def release_freed_memory() -> None:
+    """To be called now and then after `reuse_freed_memory`: holes that nothing fits would pile up by gigabytes."""
+    if GLIBC:
+        GLIBC.malloc_trim(0)

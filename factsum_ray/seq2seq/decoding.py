@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from factsum_ray.hardware import free_memory, reuse_freed_memory
+from factsum_ray.hardware import free_memory, release_freed_memory, reuse_freed_memory
 from factsum_ray.seq2seq import stock
 from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.graphs import Recorder
@@ -39,6 +39,7 @@ class Decoder:
             results = _Batch(self.t5, [sources[index] for index in batch], plan).run()
             for index, hypotheses in zip(batch, results.tolist(), strict=True):
                 written[index] = [tokens[: tokens.index(end)] if end in tokens else tokens for tokens in hypotheses]
+        release_freed_memory()
         return [written[index] for index in range(len(sources))]
 
     def _batches(self, t5: T5, sources: Sequence[np.ndarray], plan: SearchPlan) -> list[np.ndarray]:

@@ -13,13 +13,14 @@ from torch import Tensor
 
 from factsum_ray.config import TrainSettings
 from factsum_ray.errors import FactsumError
-from factsum_ray.hardware import pick_dtype, reuse_freed_memory
+from factsum_ray.hardware import pick_dtype, release_freed_memory, reuse_freed_memory
 from factsum_ray.seq2seq.batching import plan_steps, share_of, steps_an_epoch
 from factsum_ray.seq2seq.examples import Examples
 from factsum_ray.seq2seq.objective import Objective, Pair
 from factsum_ray.seq2seq.throughput import Throughput
 
 WARM_UP_STEPS = 40
+STEPS_BETWEEN_RELEASES = 40
 STEPS_BETWEEN_LOOKS = {"cpu": 1, "cuda": 10}  # reading the loss makes a GPU wait
 
 
@@ -55,6 +56,8 @@ class Training:
         saved, unreported_tokens = time.monotonic(), 0
         for step, batch in enumerate(islice(plan, first, None), first + 1):
             unreported_tokens += self._learn(step, self.rows.pairs(batch, [self.seed, step]))
+            if step % STEPS_BETWEEN_RELEASES == 0:
+                release_freed_memory()
             ends_epoch = step % self.epoch_steps == 0
             if step % STEPS_BETWEEN_LOOKS[self.model.device.type] and not ends_epoch:
                 continue

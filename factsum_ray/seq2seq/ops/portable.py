@@ -13,6 +13,7 @@ from factsum_ray.seq2seq.relative_bias import RelativeBias
 
 CAPTURABLE = False  # spans are read on the host, which a CUDA graph cannot record
 MASK_WINDOWS = 1 << 22
+CACHED_ROWS = 16  # hypotheses whose earlier keys and values fit in a CPU's cache
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
@@ -97,8 +98,16 @@ def attend_history(query: Tensor, slots: Tensor, history: Tensor, position: Tens
 
     `bias` is [heads, steps] and ends with the token's bias towards itself.
     """
+    rows, heads, size = query.shape
     length = int(position) + 1
-    gathered = slots.index_select(0, history[:, :length].flatten()).unflatten(0, (-1, length))
-    key, value = gathered.permute(2, 0, 3, 1, 4)
-    mask = bias[None, :, None, -length:].to(query.dtype)
-    return F.scaled_dot_product_attention(query[:, :, None], key, value, mask, scale=1.0)[:, :, 0]
+    vectors = slots.view(-1, heads * size)
+    # Each head's query is zero in the other heads' features, so one product serves all heads. That is several times
+    # faster than a tiny product for each, although most of it multiplies zeros.
+    spread = (query[:, None] * torch.eye(heads, dtype=query.dtype, device=query.device)[:, :, None]).flatten(2)
+    at_once = CACHED_ROWS if query.is_cpu else rows
+    outputs = []
+    for own_query, own_slots in zip(spread.split(at_once), history[:, :length].split(at_once), strict=True):
+        key, value = (F.embedding(2 * own_slots + side, vectors) for side in (0, 1))
+        mixed = _attend_one(own_query, key, value, bias[:, -length:].to(query.dtype), 0.0)
+        outputs.append(mixed.unflatten(2, (heads, size)).diagonal(dim1=1, dim2=2).mT)
+    return torch.cat(outputs)
