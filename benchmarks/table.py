@@ -23,6 +23,7 @@ lines = ["| work | unit | ours | peak GiB | peer | its rate | ratio |", "|---|--
 for work, (script, *options) in BENCHMARKS.items():
     command = [sys.executable, Path(__file__).with_name(script), *options]
     result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+    print(json.dumps(result), file=sys.stderr)  # with the figures that the table has no room for
     with_shortcuts = {f"*{name}*": rate for name, rate in result.get("peers_with_our_shortcuts", {}).items()}
     ours = f"{result.get('work', work)} | {result['unit']} | {result['ours']:,.2f} | {result['peak_memory_gib']}"
     for peer, rate in (result["peers"] | with_shortcuts).items():

@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
@@ -31,6 +33,23 @@ def free_memory(device: torch.device) -> int:
     free, total = torch.cuda.mem_get_info(device)
     allowed = min(free + torch.cuda.memory_reserved(device), total * torch.cuda.get_per_process_memory_fraction(device))
     return int(allowed) - torch.cuda.memory_allocated(device)
+
+
+def one_core_each(jobs: Sequence[Callable[[], torch.Tensor]]) -> list[torch.Tensor]:
+    """Small operations gain little from being split over cores, so whole jobs run side by side if there are enough."""
+    cores = torch.get_num_threads()
+    if not 1 < cores <= len(jobs) // 2:
+        return [job() for job in jobs]
+    try:
+        with ThreadPoolExecutor(cores, initializer=_use_one_core) as threads:
+            return list(threads.map(lambda job: job(), jobs))
+    finally:
+        torch.set_num_threads(cores)
+
+
+def _use_one_core() -> None:
+    torch.get_num_threads()  # a thread's first call takes over the process's setting, so it must come before ours
+    torch.set_num_threads(1)
 
 
 def reuse_freed_memory() -> None:

@@ -6,6 +6,7 @@ is padded, kernels are planned once, and a sentence's vector does not depend on 
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from factsum_ray.hardware import one_core_each
 
 # Not cuDNN's, which spends up to seconds on planning each new shape.
 ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -99,18 +102,19 @@ class PackedBert:
             for index in range(config["num_hidden_layers"])
         ]
 
-    @torch.inference_mode()
     def __call__(self, ids: np.ndarray, positions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Each sentence's mean token vector. It is fastest when the sentences are sorted by length."""
         # One upload and one download: between them the GPU never waits for Python. Spare rows fill the last batch.
         tokens = torch.from_numpy(np.pad([ids, positions], [(0, 0), (0, self.batch_tokens)])).to(self.device)
+        batches = [
+            partial(self._forward, tokens[:, start : start + self.batch_tokens], runs)
+            for start, runs in _plan_batches(lengths, self.batch_tokens)
+        ]
         with sdpa_kernel(ATTENTION_KERNELS):
-            means = [
-                self._forward(tokens[:, start : start + self.batch_tokens], runs)
-                for start, runs in _plan_batches(lengths, self.batch_tokens)
-            ]
+            means = one_core_each(batches) if tokens.is_cpu else [forward() for forward in batches]
         return torch.cat(means).cpu().numpy()
 
+    @torch.inference_mode()
     def _forward(self, tokens: Tensor, runs: list[Run]) -> Tensor:
         embedded = functional.embedding(tokens[0], self.words) + functional.embedding(tokens[1], self.positions)
         hidden = self._norm(embedded.to(self.dtype), self.embedding_norm)

@@ -15,11 +15,12 @@ from factsum_ray.config import Precision
 from factsum_ray.errors import FactsumError
 from factsum_ray.extract.bert import ARCHITECTURES, ATTENTION_KERNELS, PackedBert
 from factsum_ray.extract.pretrained import Encoder, plain_tokenizer, tokenise
-from factsum_ray.hardware import pick_device, pick_dtype
+from factsum_ray.hardware import pick_device, pick_dtype, reuse_freed_memory
 from factsum_ray.store.models import model_folder
 
 
 def load_sbert(model: str, precision: Precision) -> Encoder:
+    reuse_freed_memory()
     folder, device = model_folder(model), pick_device()
     dtype = pick_dtype(device, precision)
     if _is_mean_pooled_bert(folder):

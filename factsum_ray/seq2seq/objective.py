@@ -13,9 +13,10 @@ from factsum_ray.hardware import free_memory
 from factsum_ray.seq2seq import stock
 from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.graphs import Recorder
+from factsum_ray.seq2seq.loss import LOGITS_A_CHUNK
 from factsum_ray.seq2seq.ops import pick_ops
 from factsum_ray.seq2seq.packing import IGNORED, Packed, Spans, send
-from factsum_ray.seq2seq.t5 import LOGITS_A_CHUNK, T5, is_t5
+from factsum_ray.seq2seq.t5 import T5, is_t5
 
 Pair = tuple[np.ndarray, np.ndarray]  # a source's tokens and its target's
 
@@ -98,7 +99,7 @@ class Objective:
         sources, inputs, labels, source_lengths, target_lengths = values.split(sizes)
         source = Packed(sources, Spans.of(source_lengths, shape.longest_source))
         target = Packed(inputs, Spans.of(target_lengths, shape.longest_target))
-        return T5(self.model, self.dtype, dropout, self.ops).losses(source, target, labels).sum()
+        return T5(self.model, self.dtype, dropout, self.ops).loss(source, target, labels)
 
     def _replay(self, recorder: Recorder, shape: Shape, values: Tensor) -> None:
         if shape not in self.graphs:
@@ -137,7 +138,7 @@ class Objective:
 
     def _pass_bytes(self) -> int:
         """What a pass needs whatever its size: the weights and their gradients in `dtype`, and a chunk of logits."""
-        return 3 * self.dtype.itemsize * self.model.num_parameters() + 16 * LOGITS_A_CHUNK
+        return 3 * self.dtype.itemsize * self.model.num_parameters() + 16 * LOGITS_A_CHUNK["cuda"]
 
     def _token_bytes(self, scores: int) -> int:
         """What the backward pass keeps of a token, given how many attention scores a head stores for it."""

@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
+from factsum_ray.seq2seq.loss import summed_cross_entropy
 from factsum_ray.seq2seq.ops import pick_ops
-from factsum_ray.seq2seq.packing import IGNORED, Packed
+from factsum_ray.seq2seq.packing import Packed
 from factsum_ray.seq2seq.relative_bias import RelativeBias
-
-LOGITS_A_CHUNK = 1 << 27  # mT5 has 250,000 logits a token, which would fill the memory if taken at once
 
 # Given a layer's number, its queries and its normed input, returns what the queries read.
 Reader = Callable[[int, Tensor, Tensor], Tensor]
@@ -70,8 +68,8 @@ class T5:
     def key_values(self, attention: Attention, hidden: Tensor) -> Tensor:
         return F.linear(hidden, attention.key_value).unflatten(1, (2, -1, self.config.d_kv))
 
-    def losses(self, source: Packed, target: Packed, labels: Tensor) -> Tensor:
-        """Each label's cross-entropy. `target` holds the decoder's inputs: the labels shifted by one."""
+    def loss(self, source: Packed, target: Packed, labels: Tensor) -> Tensor:
+        """Summed over the labels. `target` holds the decoder's inputs: the labels shifted by one."""
         memory = self.encode(source)
 
         def read_source(number: int, query: Tensor, _: Tensor) -> Tensor:
@@ -79,17 +77,7 @@ class T5:
             return self.ops.attend(query, key_value, target.spans, source.spans, None, self.dropout)
 
         hidden = self.decode(target.tokens, self._own_reader(self.decoder, target), read_source)
-        rows = LOGITS_A_CHUNK // len(self.vocabulary)
-        if len(hidden) <= rows:
-            return self._cross_entropy(hidden, labels)
-        chunks = zip(hidden.split(rows), labels.split(rows), strict=True)
-        return torch.cat(
-            [checkpoint(self._cross_entropy, *chunk, use_reentrant=False, preserve_rng_state=False) for chunk in chunks]
-        )
-
-    def _cross_entropy(self, hidden: Tensor, labels: Tensor) -> Tensor:
-        # Softmax adds up in fp32 in any case, and its bf16 result is no coarser than the logits were.
-        return F.cross_entropy(self.logits(hidden), labels, ignore_index=IGNORED, reduction="none").float()
+        return summed_cross_entropy(hidden, self.vocabulary, labels)
 
     def _own_reader(self, stack: Stack, packed: Packed) -> Reader:
         bias = self.ops.prepare_bias(stack.bias, packed.spans.longest, self.dtype)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from factsum_ray.hardware import pick_device
-from factsum_ray.seq2seq import objective, stock, t5
+from factsum_ray.seq2seq import loss, objective, stock
 from factsum_ray.seq2seq.models import load_model
 from factsum_ray.seq2seq.objective import Objective
 from factsum_ray.seq2seq.packing import Spans
@@ -30,12 +30,12 @@ def stock_loss_and_gradients(model, pairs):
 
 
 def assert_matches_stock(model, pairs, dtype=torch.float32, tolerance=1e-3, **options):
-    loss, gradients = stock_loss_and_gradients(model, pairs)
+    expected_loss, gradients = stock_loss_and_gradients(model, pairs)
     for parameter in model.parameters():
         parameter.grad = torch.zeros_like(parameter)
     ours = Objective(model, dtype, 0.0, longest=512, **options)
     ours.accumulate(pairs)
-    assert ours.total.item() == pytest.approx(loss, rel=tolerance / 10)
+    assert ours.total.item() == pytest.approx(expected_loss, rel=tolerance / 10)
     for (name, parameter), expected in zip(model.named_parameters(), gradients, strict=True):
         assert (parameter.grad - expected).norm() <= tolerance * expected.norm() + 1e-5, name
 
@@ -52,7 +52,8 @@ def test_several_passes_add_up_to_one(tiny_model, random_pairs, family):
 
 
 def test_loss_in_chunks_is_the_same_loss(tiny_model, random_pairs, monkeypatch):
-    monkeypatch.setattr(t5, "LOGITS_A_CHUNK", 50 * 7)
+    monkeypatch.setattr(loss, "LOGITS_A_CHUNK", {"cpu": 1, "cuda": 1})
+    monkeypatch.setattr(loss, "LEAST_ROWS", 7)
     assert_matches_stock(tiny_model("mt5"), random_pairs((20, 11), (9, 12)))
 
 
