@@ -1,6 +1,7 @@
 """CUDA graphs: record thousands of small kernels once, then launch them all with one call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -15,16 +16,15 @@ class Recorder:
 
     def rehearse(self, work: Callable[[], object]) -> None:
         """Runs `work` for real, so that kernels are compiled and libraries are set up before any recording."""
-        self.stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(self.stream):
+        with self._own_stream():
             work()
-        torch.cuda.current_stream().wait_stream(self.stream)
+        torch.cuda.empty_cache()  # while it records, the allocator cannot give up cached memory to make room
 
     def record(self, work: Callable[[], object]) -> Callable[[], None]:
         """A function that does `work` on the same tensors. Recording itself runs nothing."""
         graph = torch.cuda.CUDAGraph()
         # Unlike `torch.cuda.graph`, this neither waits for the GPU nor empties the allocator's cache.
-        with torch.cuda.stream(self.stream):
+        with self._own_stream():
             graph.capture_begin(self.pool, capture_error_mode="thread_local")
             try:
                 work()
@@ -32,3 +32,10 @@ class Recorder:
                 graph.capture_end()
         self.graphs.append(graph)
         return graph.replay
+
+    @contextmanager
+    def _own_stream(self) -> Iterator[None]:
+        self.stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self.stream):
+            yield
+        torch.cuda.current_stream().wait_stream(self.stream)

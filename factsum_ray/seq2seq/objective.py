@@ -116,7 +116,6 @@ class Objective:
     def _reserve(self, recorder: Recorder, shape: Shape, values: Tensor) -> None:
         """Readies the kernels with a pass that adds nothing to the gradients."""
         recorder.rehearse(lambda: (0 * self._t5_loss(shape, values, self.dropout)).backward())
-        torch.cuda.empty_cache()
         # One large block, which every graph then carves up: blocks cut to one graph's shapes would not fit the next's.
         size = min(self.token_budget, int(1.3 * (shape.source_tokens + shape.target_tokens))) * self._token_bytes(0)
         size = min(size + self._pass_bytes(), free_memory(self.model.device) - 8 * self.model.num_parameters())

@@ -74,7 +74,8 @@ class StepStore:
     def _what_changed(self, name: str, spec: dict[str, Any]) -> str:
         """How this step differs from the most similar one that was done before."""
         earlier = (_read_marker(folder) for folder in self.root.children() if folder.name.rpartition("-")[0] == name)
-        return "; ".join(min((_differences(marker, spec) for marker in earlier if marker), key=len, default=[]))
+        differences = [_differences(marker, spec) for marker in earlier if marker]
+        return "; ".join(min(differences, key=len)) if differences else ""
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
@@ -92,7 +93,7 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
 def _read_marker(folder: Location) -> dict[str, Any] | None:
     try:
         return dict((folder / MARKER).read_json())
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, TypeError, ValueError):
         return None
 
 

@@ -84,12 +84,11 @@ def store_source(key_value: Tensor, keys: Spans) -> Tensor:
 def attend_source(query: Tensor, stored: Tensor, queries: Spans, keys: Spans) -> Tensor:
     """As `attend`, with what `store_source` returned."""
     _, heads, size = query.shape
-    outputs = [
-        _attend_one(own_query, *part.view(2, heads, -1, size), None, 0.0)
-        for own_query, part in zip(
-            query.view(len(keys.starts), -1, heads, size).transpose(1, 2), _split(stored, keys), strict=True
-        )
-    ]
+    outputs = []
+    by_report = query.view(len(keys.starts), -1, heads, size).transpose(1, 2)
+    for own_query, part in zip(by_report, _split(stored, keys), strict=True):
+        key, value = part.view(2, heads, -1, size)
+        outputs.append(_attend_one(own_query, key, value, None, 0.0))
     return torch.stack(outputs).transpose(1, 2).flatten(0, 1)
 
 

@@ -4,6 +4,9 @@ The bias stops changing some way from the diagonal. So the few tiles near the di
 and every other tile adds a single number: nothing of the size of the score matrix is ever in memory.
 """
 
+# Triton's compiler gives annotations a meaning of its own, so kernels have only those that it needs.
+# mypy: allow-untyped-defs
+
 from typing import Any, NamedTuple
 
 import torch

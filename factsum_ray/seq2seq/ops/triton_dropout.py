@@ -1,5 +1,8 @@
 """Dropout masks as hashes of a seed and a place, so that the backward pass recomputes them instead of storing them."""
 
+# Triton's compiler gives annotations a meaning of its own, so kernels have only those that it needs.
+# mypy: allow-untyped-defs
+
 from typing import NamedTuple
 
 import torch

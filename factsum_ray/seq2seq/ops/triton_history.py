@@ -1,5 +1,8 @@
 """Self-attention for one decoding step, reading each hypothesis's keys and values from wherever they were written."""
 
+# Triton's compiler gives annotations a meaning of its own, so kernels have only those that it needs.
+# mypy: allow-untyped-defs
+
 import torch
 import triton
 import triton.language as tl

@@ -1,5 +1,8 @@
 """Kernels that work within a token's row: residual + dropout + RMS norm, and activation + dropout."""
 
+# Triton's compiler gives annotations a meaning of its own, so kernels have only those that it needs.
+# mypy: allow-untyped-defs
+
 from typing import Any
 
 import torch
