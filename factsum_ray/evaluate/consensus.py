@@ -8,6 +8,17 @@ import numpy as np
 
 from factsum_ray.corpus.words import words
 
+SHORTFALL_COST = 0.2  # for falling short of people's length by all of it. More buys length with ROUGE-2
+
+
+def consensus_scores(candidates: Sequence[str], draft: str, usual_words: int | None) -> np.ndarray:
+    """Higher is better. The extractive draft, if there is one, has a third of the say."""
+    scores = agreement(candidates, [*candidates, *[draft] * (len(candidates) // 2 if draft else 0)])
+    if usual_words:
+        lengths = np.array([len(text.split()) for text in candidates])
+        scores -= SHORTFALL_COST * (1 - lengths / usual_words).clip(min=0)
+    return scores
+
 
 def agreement(candidates: Sequence[str], references: Sequence[str]) -> np.ndarray:
     """Each candidate's mean ROUGE-1 + ROUGE-2 F against the references, from 0 to 2."""

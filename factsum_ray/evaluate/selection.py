@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from factsum_ray.config import DecodeSettings
-from factsum_ray.evaluate.consensus import agreement
+from factsum_ray.evaluate.consensus import consensus_scores
 from factsum_ray.evaluate.faithfulness import GRAVE, Guard
 from factsum_ray.extract.draft import ONE_SENTENCE_WORDS, extractive_draft
 
@@ -19,7 +19,7 @@ SUMMARY_COLUMNS = pa.schema(
         ("extractive", pa.string()),
     ]
 )
-FLAG_COST = 0.1  # in agreement, for each unsupported number, name or quotation
+FLAG_COST = 0.1  # off the consensus score, for each unsupported number, name or quotation
 DRAFT_ATTEMPTS = 8
 
 
@@ -39,9 +39,11 @@ def _summarise(row: dict[str, Any], settings: DecodeSettings, words: int | None)
     draft = _draft(row, guard, words)
     candidates = row.get("candidates") or []
     if settings.guard:
-        written = _best_sound([text for text in map(guard.repair, candidates) if text], draft, guard)
-    else:
-        written = candidates[int(agreement(candidates, candidates).argmax())] if candidates else None
+        candidates = [text for text in map(guard.repair, candidates) if text]
+    written = None
+    if candidates:
+        scores = consensus_scores(candidates, "" if headline else draft, words)
+        written = _best_sound(candidates, scores, guard) if settings.guard else candidates[scores.argmax()]
     summary = draft if written is None else written
     return {
         "summary": summary,
@@ -52,10 +54,7 @@ def _summarise(row: dict[str, Any], settings: DecodeSettings, words: int | None)
     }
 
 
-def _best_sound(candidates: list[str], draft: str, guard: Guard) -> str | None:
-    if not candidates:
-        return None
-    scores = agreement(candidates, [*candidates, draft])
+def _best_sound(candidates: list[str], scores: np.ndarray, guard: Guard) -> str | None:
     best, best_score = None, -np.inf
     for index in np.argsort(-scores, kind="stable"):
         if scores[index] <= best_score:  # flags only lower a score, so no later candidate can win

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factsum_ray.config import DecodeSettings
-from factsum_ray.evaluate.consensus import agreement
+from factsum_ray.evaluate.consensus import agreement, consensus_scores
 from factsum_ray.evaluate.metrics import score_pair
 from factsum_ray.evaluate.selection import add_summaries
 
@@ -38,6 +38,12 @@ def test_agreement_is_mean_rouge(texts):
 
     expected = [sum(overlap(text, other) for other in texts) / len(texts) for text in texts]
     assert agreement(texts, texts).tolist() == pytest.approx(expected, abs=1e-5)
+
+
+def test_of_equally_central_candidates_the_draft_and_then_length_decide():
+    assert consensus_scores(["a b", "c d"], "c d e", None).argmax() == 1
+    assert consensus_scores(["a b", "c d e f"], "", 4).argmax() == 1
+    assert consensus_scores(["a b", "c d e f"], "", 2).argmax() == 0
 
 
 def test_a_majority_that_endorses_a_false_claim_loses_to_one_sound_candidate():
