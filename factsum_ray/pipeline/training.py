@@ -41,8 +41,7 @@ def fine_tune(prompts: Shards, settings: TrainSettings, seed: int, folder: Path,
     from factsum_ray.seq2seq.models import load_model, load_tokenizer, save_model
     from factsum_ray.seq2seq.training import Training
 
-    rows = _examples(prompts.only("train"), settings.rows, seed)
-    validation = _examples(prompts.only("validation"), min(VALIDATION_ROWS, settings.rows or VALIDATION_ROWS), 0)
+    rows, validation = load_examples(prompts, settings, seed)
     model = load_model(settings.model, pick_device(), settings.dropout)
     training = Training(model, rows, validation, settings, seed)
     if checkpoint := ray.train.get_checkpoint():
@@ -67,6 +66,12 @@ def fine_tune(prompts: Shards, settings: TrainSettings, seed: int, folder: Path,
         save_model(model, load_tokenizer(settings.model), folder)
     typical = int(np.median(np.diff(rows.target_edges)))
     return log | {"workers": training.workers, "resumed_at_step": first_step, "median_target_tokens": typical}
+
+
+def load_examples(prompts: Shards, settings: TrainSettings, seed: int) -> tuple[Examples, Examples]:
+    """The training rows, and no more validation rows than those."""
+    held_out = min(VALIDATION_ROWS, settings.rows or VALIDATION_ROWS)
+    return _examples(prompts.only("train"), settings.rows, seed), _examples(prompts.only("validation"), held_out, 0)
 
 
 def _examples(prompts: Shards, most: int | None, seed: int) -> Examples:

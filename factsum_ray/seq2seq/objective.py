@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from factsum_ray.errors import FactsumError
 from factsum_ray.hardware import free_memory
 from factsum_ray.seq2seq import stock
 from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.graphs import Recorder
-from factsum_ray.seq2seq.loss import LOGITS_A_CHUNK
+from factsum_ray.seq2seq.memory import fit_token_budget, pass_bytes, token_bytes
 from factsum_ray.seq2seq.ops import pick_ops
 from factsum_ray.seq2seq.packing import IGNORED, Packed, Spans, send
 from factsum_ray.seq2seq.t5 import T5, is_t5
@@ -117,34 +116,15 @@ class Objective:
         """Readies the kernels with a pass that adds nothing to the gradients."""
         recorder.rehearse(lambda: (0 * self._t5_loss(shape, values, self.dropout)).backward())
         # One large block, which every graph then carves up: blocks cut to one graph's shapes would not fit the next's.
-        size = min(self.token_budget, int(1.3 * (shape.source_tokens + shape.target_tokens))) * self._token_bytes(0)
-        size = min(size + self._pass_bytes(), free_memory(self.model.device) - 8 * self.model.num_parameters())
+        tokens = min(self.token_budget, int(1.3 * (shape.source_tokens + shape.target_tokens)))
+        wanted = tokens * token_bytes(self.model, self.dtype, 0) + pass_bytes(self.model, self.dtype)
+        size = min(wanted, int(0.6 * free_memory(self.model.device)))
         recorder.record(lambda: torch.empty(size, dtype=torch.uint8, device=self.model.device)[:1].zero_())
 
     def _fit_budget(self, longest: int) -> int:
         if self.model.device.type != "cuda":
             return CPU_TOKEN_BUDGET
-        training_state = 12 * self.model.num_parameters()  # gradients and AdamW's two moments
-        room = 0.85 * free_memory(self.model.device) - training_state - self._pass_bytes()
-        # Validation runs beside the graphs' pool of memory, not in it.
-        budget = int(0.8 * room / self._token_bytes(0 if self.fixed_shapes else longest))
-        if budget < longest:
-            raise FactsumError(
-                f"this GPU has too little free memory to train on even one row of {longest} tokens: "
-                "choose a smaller train.model or lower prompt.source_tokens"
-            )
-        return budget
-
-    def _pass_bytes(self) -> int:
-        """What a pass needs whatever its size: the weights and their gradients in `dtype`, and a chunk of logits."""
-        return 3 * self.dtype.itemsize * self.model.num_parameters() + 16 * LOGITS_A_CHUNK["cuda"]
-
-    def _token_bytes(self, scores: int) -> int:
-        """What the backward pass keeps of a token, given how many attention scores a head stores for it."""
-        config = self.model.config
-        width = sum(layer.out_features for layer in self.model.get_decoder().modules() if isinstance(layer, nn.Linear))
-        values = 2 * width + 5 * scores * config.num_hidden_layers * config.num_attention_heads
-        return self.dtype.itemsize * (values if self.ops else 2 * values + 4 * config.vocab_size)
+        return fit_token_budget(self.model, self.dtype, free_memory(self.model.device), longest, self.fixed_shapes)
 
 
 def _round_up(size: int, grain: int) -> int:

@@ -20,7 +20,6 @@ from factsum_ray.seq2seq.relative_bias import RelativeBias
 
 TILE = tl.constexpr(64)
 LOG2_E = tl.constexpr(1.4426950408889634)
-LAUNCHES = [{"num_warps": 4, "num_stages": 3}] * 3
 
 
 class Band(NamedTuple):
@@ -56,8 +55,10 @@ class _Attend(torch.autograd.Function):
         ctx.shared = (*queries[:2], *keys[:2], band, reach, causal, tokens, *noise, heads, size, noise.threshold > 0)
         ctx.grids = [(triton.cdiv(spans.longest, TILE.value), heads, len(spans.starts)) for spans in (queries, keys)]
         ctx.band_shape = band.shape if bias else None
+        # Tiles fetched ahead: as many as fit in an A40's 99 KiB of shared memory.
+        ctx.stages = 3 if size <= 64 else 1
         output, log_sums = torch.empty_like(query), query.new_empty(heads, tokens, dtype=torch.float32)
-        _forward[ctx.grids[0]](query, key_value, output, log_sums, *ctx.shared, **LAUNCHES[0])
+        _forward[ctx.grids[0]](query, key_value, output, log_sums, *ctx.shared, num_stages=ctx.stages)
         ctx.save_for_backward(query, key_value, output, log_sums)
         return output
 
@@ -67,8 +68,8 @@ class _Attend(torch.autograd.Function):
         d_query, d_key_value, means = torch.empty_like(query), torch.empty_like(key_value), torch.empty_like(log_sums)
         d_band = log_sums.new_zeros(ctx.band_shape or 1)
         inputs = (query, key_value, gradients[0].contiguous(), log_sums, means)
-        _backward_queries[ctx.grids[0]](*inputs, output, d_query, d_band, *ctx.shared, **LAUNCHES[1])
-        _backward_keys[ctx.grids[1]](*inputs, d_key_value, *ctx.shared, **LAUNCHES[2])
+        _backward_queries[ctx.grids[0]](*inputs, output, d_query, d_band, *ctx.shared, num_stages=ctx.stages)
+        _backward_keys[ctx.grids[1]](*inputs, d_key_value, *ctx.shared, num_stages=ctx.stages)
         return d_query, d_key_value, d_band if ctx.band_shape else None, None, None, None, None
 
 
