@@ -5,8 +5,11 @@ what it needs, so `read` and `score` never load torch.
 """
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+
+from factsum_ray.errors import FactsumError
 
 if TYPE_CHECKING:
     from factsum_ray.evaluate.comparison import Comparison
@@ -14,6 +17,16 @@ if TYPE_CHECKING:
 
 Place = str | os.PathLike[str]
 Source = Place | Mapping[str, Any] | Iterable[Place | Mapping[str, Any]]
+
+CLUSTER_FROM = 2000  # records in a night; fewer are done before a cluster would have paid for its start
+
+
+class SourcesFailed(FactsumError):
+    """Some sources failed, and all other work was done."""
+
+    def __init__(self, result: dict[str, Any]) -> None:
+        super().__init__("\n".join(["not every source could be gathered:", *result["failures"]]))
+        self.result = result
 
 
 def run(recipe: str | None = None, *settings: str, data: Place | None = None, out: Place | None = None) -> "Run":
@@ -66,6 +79,40 @@ def score(source: Source, metric: str | None = None) -> dict[str, dict[str, floa
     from factsum_ray.local.scoring import score_source
 
     return score_source(source, metric)
+
+
+def scrape(source: str, *addresses: Place, out: Place, reparse: bool = False, **options: Any) -> dict[str, Any]:
+    """Brings one source's part of the corpus `out` up to date, and counts the records that are `new` and `changed`.
+
+    The options are those of the command: `since`, `limit`, `window`, `allow`, `delay`, `timeout` and `contact`.
+    If anything failed, the rest is done and `SourcesFailed` is raised, with the counts in its `result`.
+    """
+    from factsum_ray.sources.scraping import scrape_source
+
+    return scrape_source(source, list(map(os.fspath, addresses)), out, reparse, options)
+
+
+def nightly(
+    *words: Place,
+    run: "Place | Run | Sequence[Place | Run]" = (),
+    out: Place | None = None,
+    corpus: Place | None = None,
+    date: str | None = None,
+    cluster_from: int = CLUSTER_FROM,
+    **options: Any,
+) -> dict[str, Any]:
+    """Gathers the sources, then summarises what is new or changed. Returns the night's `night.json` and `folder`.
+
+    A word is `SOURCE`, `SOURCE=ADDRESS`, a folder of new files, or a setting. Options and failures are as in `scrape`.
+    """
+    from factsum_ray.nightly.job import run_night
+
+    runs = list(run) if isinstance(run, list | tuple) else [run]
+    return run_night(list(map(os.fspath, words)), runs, out, corpus, date, cluster_from, options)
+
+
+def is_setting(word: str) -> bool:
+    return bool(re.match(r"[\w.]+=", word)) and not os.path.exists(word)  # noqa: PTH110 (pathlib raises on long names)
 
 
 def default_recipe() -> str:

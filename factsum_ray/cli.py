@@ -1,10 +1,10 @@
 """The `factsum` command. Results go to standard output or `-o FILE`; progress and errors go to standard error."""
 
 import json
-import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,6 +27,15 @@ Data = Annotated[str | None, typer.Option(metavar="PATH", help="A file or folder
 Out = Annotated[str | None, typer.Option(metavar="DIR", help="Default: $FACTSUM_OUT, or ~/factsum-runs/RECIPE.")]
 RunOption = Annotated[str | None, typer.Option("--run", metavar="DIR", help="A finished run, or one of its manifests.")]
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")]
+Since = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Leaves out what is older.")]
+Limit = Annotated[int | None, typer.Option(metavar="N", help="Stops a source after N pages; the next call goes on.")]
+Window = Annotated[int | None, typer.Option(metavar="N", help="Looks for edits in the newest N. Default: 60 pages.")]
+Allow = Annotated[list[str] | None, typer.Option(metavar="HOST", help="Another site that links may lead to.")]
+Delay = Annotated[float | None, typer.Option(metavar="SECONDS", help="Least pause between requests. Default: 1.")]
+Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="Longest silence of a site. Default: 30.")]
+Contact = Annotated[str | None, typer.Option(metavar="EMAIL", help="Added to the user agent.")]
+
+SOURCES_FAILED = 3  # the exit status when the rest of the work was done
 
 
 @app.command()
@@ -114,6 +123,61 @@ def score(
     _write([json.dumps(api.score(files, metric)).encode() + b"\n"], output)
 
 
+@app.command()
+def scrape(
+    source: Annotated[Literal["politifact", "demagog", "claimreview"], typer.Argument(metavar="SOURCE")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="The corpus, which `factsum run --data` reads.")],
+    addresses: Annotated[list[str] | None, typer.Argument(metavar="[ADDRESS]...")] = None,
+    reparse: Annotated[
+        bool, typer.Option("--reparse", help="Parses the kept replies again, and fetches none.")
+    ] = False,
+    since: Since = None,
+    limit: Limit = None,
+    window: Window = None,
+    allow: Allow = None,
+    delay: Delay = None,
+    timeout: Timeout = None,
+    contact: Contact = None,
+    output: Output = None,
+) -> None:
+    """Build a corpus from politifact, demagog or claimreview, or bring it up to date.
+
+    An ADDRESS replaces the source's own. claimreview needs one: a feed, a sitemap, a page, or a file of addresses.
+    The exit status is 3 if anything could not be fetched or parsed.
+    """
+    verb = partial(api.scrape, source, *addresses or (), out=out, reparse=reparse, since=since, limit=limit)
+    _write_result(partial(verb, window=window, allow=allow, delay=delay, timeout=timeout, contact=contact), output)
+
+
+@app.command()
+def nightly(
+    words: Annotated[list[str] | None, typer.Argument(metavar="[SOURCE[=ADDRESS] | FOLDER | KEY=VALUE]...")] = None,
+    run: Annotated[list[str] | None, typer.Option(metavar="DIR", help="A run to pin, one a language.")] = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Default: nightly in $FACTSUM_OUT or ~/factsum-runs.")
+    ] = None,
+    corpus: Annotated[str | None, typer.Option(metavar="DIR", help="Default: corpus in --out.")] = None,
+    date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The partition. Default: today, UTC.")] = None,
+    cluster_from: Annotated[int, typer.Option(metavar="N", help="This many records go to Ray.")] = api.CLUSTER_FROM,
+    since: Since = None,
+    limit: Limit = None,
+    window: Window = None,
+    allow: Allow = None,
+    delay: Delay = None,
+    timeout: Timeout = None,
+    contact: Contact = None,
+    output: Output = None,
+) -> None:
+    """Gather the sources, then summarise what is new or changed.
+
+    With no --run, the runs that were pinned before are used. The exit status is 3 if a source failed and the rest of
+    the night was done.
+    """
+    verb = partial(api.nightly, *words or (), run=run or (), out=out, corpus=corpus, date=date)
+    verb = partial(verb, cluster_from=cluster_from, since=since, limit=limit, window=window, allow=allow)
+    _write_result(partial(verb, delay=delay, timeout=timeout, contact=contact), output)
+
+
 def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="factsum")
@@ -121,12 +185,17 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(f"factsum: {error}")
 
 
-def _is_setting(word: str) -> bool:
-    return bool(re.match(r"[\w.]+=", word)) and not os.path.exists(word)  # noqa: PTH110 (pathlib raises on long names)
+def _write_result(work: Callable[[], dict[str, Any]], output: str | None) -> None:
+    try:
+        _write_rows([work()], output)
+    except api.SourcesFailed as error:
+        _write_rows([error.result], output)
+        print(f"factsum: {error}", file=sys.stderr)
+        sys.exit(SOURCES_FAILED)
 
 
 def _split_words(words: Iterable[str]) -> tuple[list[str], list[str]]:
-    return [word for word in words if not _is_setting(word)], list(filter(_is_setting, words))
+    return [word for word in words if not api.is_setting(word)], list(filter(api.is_setting, words))
 
 
 def _files_and_settings(words: list[str]) -> tuple[list[str], list[str]]:

@@ -59,6 +59,11 @@ def read_rows(file: Location, more_names: Collection[str] = ()) -> Iterator[Row 
                 yield from sheet_rows(_sheets(file), file.uri, names)
             case inputs.TEXT:
                 yield _text_file(file)
+            case inputs.PAGE:
+                from factsum_ray.sources.saved import saved_rows  # its parsers are slow to import
+
+                with _open_bytes(file) as stream:
+                    yield from saved_rows(stream, file.uri)
             case _:
                 raise FactsumError(f"{file}: a data file's name ends in {inputs.KNOWN_ENDINGS}")
     except (OSError, EOFError, zlib.error, UnicodeError, pa.ArrowException) as error:

@@ -8,6 +8,7 @@ from factsum_ray.errors import FactsumError
 from factsum_ray.store.location import Location
 
 JSON_LINES, JSON, PARQUET, DELIMITED, SPREADSHEET, TEXT = "JSON Lines", "JSON", "Parquet", "CSV", "spreadsheet", "text"
+PAGE = "saved page"
 _FORMATS = {
     ".jsonl": JSON_LINES,
     ".ndjson": JSON_LINES,
@@ -19,6 +20,8 @@ _FORMATS = {
     ".xls": SPREADSHEET,
     ".ods": SPREADSHEET,
     ".txt": TEXT,
+    ".html": PAGE,
+    ".htm": PAGE,
 }
 KNOWN_ENDINGS = f"{', '.join(_FORMATS)}, each also as .gz"
 # Hidden files and folders, an open workbook's lock file, what macOS adds to archives, and a folder's own papers.
@@ -33,17 +36,17 @@ def find_inputs(paths: Iterable[str | Location]) -> dict[Location, int]:
         files = place.files()
         if not files and not place.exists():
             raise FactsumError(f"{place}: no such file or folder")
-        readable = {
-            file: size
-            for file, size in files.items()
-            if file_format(file.name) and not _NOT_DATA.search(file.uri.removeprefix(place.uri))
-        }
+        readable = {file: size for file, size in files.items() if is_data(file, place)}
         if not readable:
             raise FactsumError(f"{place}: nothing to read; a data file's name ends in {KNOWN_ENDINGS}")
         inputs |= readable
     if not inputs:
         raise FactsumError("no input: name a file or a folder")
     return inputs
+
+
+def is_data(file: Location, within: Location) -> bool:
+    return bool(file_format(file.name)) and not _NOT_DATA.search(file.uri.removeprefix(within.uri))
 
 
 def file_format(name: str) -> str | None:

@@ -11,8 +11,9 @@ from factsum_ray.corpus.cleaning import clean_line, clean_text, strip_claim, tid
 from factsum_ray.corpus.columns import choose_columns, column_name, named_columns
 from factsum_ray.corpus.dates import is_day_first, normalise_date
 from factsum_ray.corpus.formats import read_rows
-from factsum_ray.corpus.inputs import find_inputs
-from factsum_ray.corpus.languages import detect_language, get_language
+from factsum_ray.corpus.identifying import identify_language
+from factsum_ray.corpus.inputs import PAGE, file_format, find_inputs
+from factsum_ray.corpus.languages import detect_language, get_language, languages
 from factsum_ray.corpus.ratings import without_ratings, without_veracity_words
 from factsum_ray.corpus.record import (
     BROKEN_ROW,
@@ -44,12 +45,21 @@ class _Unusable(Exception):
 
 
 def read_records(
-    paths: Iterable[str | Location], settings: DataSettings, rows: Sequence[Mapping[str, Any]] = ()
+    paths: Iterable[str | Location],
+    settings: DataSettings,
+    rows: Sequence[Mapping[str, Any]] = (),
+    foreign_pages: bool = False,
 ) -> Iterator[Record | SetAside]:
-    """The records of these files and folders, then of these rows. Of rows with one id, the first stays."""
+    """The records of these files and folders, then of these rows. Of rows with one id, the first stays.
+
+    With `foreign_pages`, a saved page may be in any language.
+    """
     paths = list(paths)
     files = find_inputs(paths) if paths or not rows else {}
-    sources = [(file.uri, read_file(file, settings)) for file in files] + [(IN_MEMORY, _given(rows, settings))]
+    sources = [
+        (file.uri, read_file(file, settings, foreign_pages and file_format(file.name) == PAGE)) for file in files
+    ]
+    sources.append((IN_MEMORY, _given(rows, settings)))
     seen: set[str] = set()
     is_empty = True
     for name, entries in sources:
@@ -71,8 +81,8 @@ def _given(rows: Iterable[Mapping[str, Any]], settings: DataSettings) -> Iterato
         yield record if isinstance(record, SetAside) else (number, record)
 
 
-def read_file(file: Location, settings: DataSettings) -> Iterator[tuple[int, Record] | SetAside]:
-    """One file's records, each with its row number. Ids may repeat."""
+def read_file(file: Location, settings: DataSettings, foreign: bool = False) -> Iterator[tuple[int, Record] | SetAside]:
+    """One file's records, each with its row number. Ids may repeat. `foreign` keeps those in unknown languages."""
     rows = read_rows(file, named_columns(settings).values())
     top = list(islice(rows, _COLUMNS_WITHIN))
     day_first = None
@@ -88,7 +98,7 @@ def read_file(file: Location, settings: DataSettings) -> Iterator[tuple[int, Rec
         if tuple(cells) != names:
             names = tuple(cells)
             columns = choose_columns(names, settings)
-        record = _convert(cells, columns, settings, file.uri, number, day_first)
+        record = _convert(cells, columns, settings, file.uri, number, day_first, foreign)
         yield record if isinstance(record, SetAside) else (number, record)
 
 
@@ -118,13 +128,14 @@ def _convert(
     file: str,
     number: int,
     day_first: bool | None = None,
+    foreign: bool = False,
 ) -> Record | SetAside:
     texts = {field: _as_text(cells.get(name), nulls=field != "id") for field, name in columns.items()}
     try:
         for field in _TEXT_FIELDS:
             if texts.get(field, "") is None:
                 raise _Unusable(BROKEN_ROW, f"its {field} is not text")
-        return _build({field: text or "" for field, text in texts.items()}, settings, file, day_first)
+        return _build({field: text or "" for field, text in texts.items()}, settings, file, day_first, foreign)
     except _Unusable as unusable:
         reason, detail = unusable.args
         return SetAside(file, number, reason, detail, tidy((texts.get("id") or "")[:200]))
@@ -151,7 +162,7 @@ def _as_text(value: Any, nulls: bool = True) -> str | None:
     return _as_text(value.tolist() if hasattr(value, "tolist") else str(value), nulls)  # NumPy's values, dates
 
 
-def _build(texts: dict[str, str], settings: DataSettings, file: str, day_first: bool | None) -> Record:
+def _build(texts: dict[str, str], settings: DataSettings, file: str, day_first: bool | None, foreign: bool) -> Record:
     if (size := sum(map(len, texts.values()))) > MAX_CHARACTERS:
         raise _Unusable(TOO_LONG, f"{size:,} characters; the limit is {MAX_CHARACTERS:,}")
 
@@ -162,8 +173,9 @@ def _build(texts: dict[str, str], settings: DataSettings, file: str, day_first: 
     report = strip_claim(clean_text(texts.get("report", "")), claim)
     if not any(map(str.isalnum, report)):
         raise _Unusable(NO_REPORT, "")
-    language = _language(line("language"), report, settings)
-    if len(report) > 2 * MAX_SENTENCES and (count := len(split_sentences(report, language))) > MAX_SENTENCES:
+    language = _language(line("language"), report, settings, foreign)
+    known = language in languages()
+    if known and len(report) > 2 * MAX_SENTENCES and (count := len(split_sentences(report, language))) > MAX_SENTENCES:
         raise _Unusable(TOO_MANY_SENTENCES, f"{count:,} sentences; the limit is {MAX_SENTENCES:,}")
     record = Record(
         id=line("id"),
@@ -188,14 +200,16 @@ def _build(texts: dict[str, str], settings: DataSettings, file: str, day_first: 
     return record
 
 
-def _language(stated: str, report: str, settings: DataSettings) -> str:
+def _language(stated: str, report: str, settings: DataSettings, foreign: bool) -> str:
     wanted = get_language(settings.language).code if settings.language else None
     try:
         own = get_language(stated).code if stated else None
     except FactsumError as error:
+        if foreign and not wanted:
+            return stated
         raise _Unusable(OTHER_LANGUAGE, str(error)[:200]) from None
     if not wanted:
-        return own or detect_language(report) or "en"
+        return own or (foreign and identify_language(report)) or detect_language(report) or "en"
     if (found := detect_language(report) or own or wanted) != wanted:
         raise _Unusable(OTHER_LANGUAGE, f"it is in {get_language(found).name}, and data.language is {wanted}")
     return wanted
@@ -207,6 +221,6 @@ def _target(texts: Mapping[str, str], language: str, settings: DataSettings) -> 
     text = clean_text(texts["justification"])
     # Only our own output has `origin`; without a claim or a verdict, its "justification" is a headline.
     is_news = settings.target != "justification" or "origin" in texts
-    if is_news and not (texts.get("claim") or texts.get("verdict")):
+    if language not in languages() or (is_news and not (texts.get("claim") or texts.get("verdict"))):
         return text
     return (without_veracity_words if settings.cleaning == "thesis" else without_ratings)(text, language)

@@ -1,6 +1,6 @@
 """`factsum extract` and `summarize`: a finished run's models, or the bundled ranker, applied to new reports."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -31,21 +31,24 @@ def extract_rows(source: Source, settings: Iterable[str], run: Place | Run | Non
     if run is None:
         tables = _ranked_alone(source, Recipe().override(settings, only=OPEN_WITHOUT_A_RUN))
     else:
-        tables = _ranked_by_run(source, *_open(run, settings), ROWS_AT_ONCE)
+        run, recipe = open_run(run, settings)
+        tables = map(load_ranking(run, recipe), _tables(source, recipe, ROWS_AT_ONCE))
     return (row for table in tables for row in result_rows(table))
 
 
 def summary_rows(source: Source, settings: Iterable[str], run: Place | Run | None) -> Iterator[dict[str, Any]]:
+    tables: Iterator[pa.Table]
     if run is None:
         # The bundled ranker learnt from static vectors, which also need no model to be loaded.
         recipe = Recipe().override(["extract.vectors=static", *settings], only=OPEN_WITHOUT_A_RUN)
         tables = (add_summaries(table, recipe.decode, None) for table in _ranked_alone(source, recipe))
     else:
-        tables = _summarised_by_run(source, *_open(run, settings))
+        run, recipe = open_run(run, settings)
+        tables = map(load_summarising(run, recipe), _tables(source, recipe, rows_at_once()))
     return (row for table in tables for row in result_rows(table))
 
 
-def _open(run: Place | Run, settings: Iterable[str]) -> tuple[Run, Recipe]:
+def open_run(run: Place | Run, settings: Iterable[str]) -> tuple[Run, Recipe]:
     run = run if isinstance(run, Run) else Run.open(run)
     # New files have their own columns, and a model that learnt one language is given no other.
     languages = run.manifest["languages"]
@@ -85,24 +88,37 @@ def _inverse(order: Sequence[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 
 
-def _ranked_by_run(source: Source, run: Run, recipe: Recipe, rows: int) -> Iterator[pa.Table]:
+def load_ranking(run: Run, recipe: Recipe) -> Callable[[pa.Table], pa.Table]:
+    """From records to their sentences, cut at the run's threshold and ranked."""
     settings = recipe.extract.model_copy(update={"model": run.embedder})
     ranker = Ranker.from_bytes(run.step("ranker", RANKER).read_bytes())
     vectors = cache(lambda: load_vectors(settings, recipe.seed))  # after reading, so that bad input fails at once
-    for records in _tables(source, recipe, rows):
+
+    def rank(records: pa.Table) -> pa.Table:
         analysed = analyse(records, vectors(), settings.neighbours)
-        yield ranker.score(apply_cut(analysed, run.manifest["threshold"], settings, recipe.seed))
+        return ranker.score(apply_cut(analysed, run.manifest["threshold"], settings, recipe.seed))
+
+    return rank
 
 
-def _summarised_by_run(source: Source, run: Run, recipe: Recipe) -> Iterator[pa.Table]:
-    from factsum_ray.hardware import pick_device
+def load_summarising(run: Run, recipe: Recipe) -> Callable[[pa.Table], pa.Table]:
+    """From records to their summaries, with all of the run's models."""
     from factsum_ray.seq2seq.prompts import add_prompts
     from factsum_ray.seq2seq.vocabulary import Vocabulary
     from factsum_ray.seq2seq.writer import Writer
 
     vocabulary = Vocabulary.load(run.step("tokenizer", TOKENIZER))
     writer = Writer(run.step("train", MODEL).uri, vocabulary, recipe, run.manifest["training"]["median_target_tokens"])
-    rows = GPU_ROWS_AT_ONCE if pick_device().type == "cuda" else ROWS_AT_ONCE
-    for ranked in _ranked_by_run(source, run, recipe, rows):
-        decoded = writer.add_candidates(add_prompts(ranked, vocabulary, recipe.prompt))
-        yield add_summaries(decoded, recipe.decode, run.manifest["target_words"])
+    rank = load_ranking(run, recipe)
+
+    def summarise(records: pa.Table) -> pa.Table:
+        decoded = writer.add_candidates(add_prompts(rank(records), vocabulary, recipe.prompt))
+        return add_summaries(decoded, recipe.decode, run.manifest["target_words"])
+
+    return summarise
+
+
+def rows_at_once() -> int:
+    from factsum_ray.hardware import pick_device
+
+    return GPU_ROWS_AT_ONCE if pick_device().type == "cuda" else ROWS_AT_ONCE

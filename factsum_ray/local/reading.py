@@ -15,13 +15,13 @@ from factsum_ray.store.location import Location
 
 
 def read_source(source: Source, settings: Iterable[str]) -> Iterator[dict[str, Any]]:
-    return records_of(source, Recipe().override(settings, only=("data.",)).data)
+    return records_of(source, Recipe().override(settings, only=("data.",)).data, foreign_pages=True)
 
 
-def records_of(source: Source, settings: DataSettings) -> Iterator[dict[str, Any]]:
+def records_of(source: Source, settings: DataSettings, foreign_pages: bool = False) -> Iterator[dict[str, Any]]:
     files, rows = files_and_rows(source)
     used = failed = 0
-    for entry in read_records(files, settings, rows):
+    for entry in read_records(files, settings, rows, foreign_pages):
         if isinstance(entry, SetAside):
             failed += 1
             progress.say(f"set aside: {entry}")

@@ -37,6 +37,22 @@ class Location:
             raise FactsumError(f"{text}: only local paths and s3:// addresses are supported")
         return cls(str(Path(text).expanduser().absolute()))
 
+    @classmethod
+    def for_results(cls, path: "str | os.PathLike[str]") -> "Location":
+        """A folder that can be written, and that outlives the job."""
+        folder = cls.of(path)
+        if "/runtime_resources/working_dir_files/" in folder.uri:
+            raise FactsumError(
+                f"{path} is inside the job's temporary copy, which Ray deletes: give an absolute or s3:// path"
+            )
+        probe = folder / f".writable-{uuid.uuid4().hex}"
+        try:
+            probe.write_bytes(b"")
+            probe.delete()
+        except OSError as error:
+            raise FactsumError(f"cannot write to {folder}: {error}") from None
+        return folder
+
     def __str__(self) -> str:
         return self.uri
 
@@ -76,11 +92,14 @@ class Location:
 
     def files(self) -> dict["Location", int]:
         """This file, or every file below this folder, in order, each with its size in bytes."""
+        return {file: info.size for file, info in self.file_details().items()}
+
+    def file_details(self) -> dict["Location", pyarrow.fs.FileInfo]:
         info = self._info()
         if info.is_file:
-            return {self: info.size}
+            return {self: info}
         found = self.filesystem.get_file_info(pyarrow.fs.FileSelector(self.path, allow_not_found=True, recursive=True))
-        return dict(sorted((self._sibling(info.path), info.size) for info in found if info.is_file))
+        return {self._sibling(info.path): info for info in sorted(found, key=lambda info: info.path) if info.is_file}
 
     def children(self) -> list["Location"]:
         found = self.filesystem.get_file_info(pyarrow.fs.FileSelector(self.path, allow_not_found=True))
@@ -121,6 +140,34 @@ class Location:
         finally:
             partial.unlink(missing_ok=True)
 
+    def read_version(self) -> tuple[bytes, str | None]:
+        """The content and a tag for `swap`; no bytes and no tag if the file is not there."""
+        if self.is_remote:
+            from factsum_ray.store.s3 import get_tagged
+
+            return get_tagged(self.path)
+        try:
+            content = self.read_bytes()
+        except FileNotFoundError:
+            return b"", None
+        return content, hashlib.sha256(content).hexdigest()
+
+    def swap(self, content: bytes, tag: str | None) -> bool:
+        """Writes only if the file is still as `read_version` found it. Says whether it now holds this content."""
+        if self.is_remote:
+            from factsum_ray.store.s3 import put_if
+
+            # A write whose reply was lost is refused when it is repeated.
+            return put_if(self.path, content, tag) or self.read_version()[0] == content
+        from filelock import FileLock
+
+        Path(self.parent.path).mkdir(parents=True, exist_ok=True)
+        with FileLock((self.parent / ".lock").path):  # the system frees it when its holder dies
+            found, found_tag = self.read_version()
+            if found_tag == tag:
+                self.write_bytes(content)
+            return found_tag == tag or found == content
+
     def chunks(self) -> Iterator[bytes]:
         with self.open() as file:
             yield from iter(lambda: file.read(CHUNK_BYTES), b"")
@@ -151,6 +198,9 @@ class Location:
 
     def write_json_lines(self, rows: Iterable[Any]) -> None:
         self.write_chunks(map(json_line, rows))
+
+    def read_json_lines(self) -> list[Any]:
+        return list(map(json.loads, self.read_bytes().splitlines()))
 
     def read_table(self, columns: list[str] | None = None) -> pa.Table:
         with self.open() as file:

@@ -1,7 +1,11 @@
-"""Reaching a bucket. boto3 reads the user's AWS settings and checks the bucket; pyarrow then moves the data."""
+"""Reaching a bucket. boto3 reads the user's AWS settings and checks the bucket; pyarrow then moves the data.
+
+Conditional writes, which pyarrow lacks, go through boto3.
+"""
 
 import os
 from functools import cache
+from typing import Any
 from urllib.parse import urlsplit
 
 import boto3
@@ -36,3 +40,38 @@ def connect(bucket: str) -> pyarrow.fs.S3FileSystem:
         endpoint_override=None if is_amazon else endpoint,
         retry_strategy=pyarrow.fs.AwsStandardS3RetryStrategy(max_attempts=8),
     )
+
+
+def get_tagged(path: str) -> tuple[bytes, str | None]:
+    """An object and its ETag; no bytes and no tag if there is none."""
+    bucket, _, key = path.partition("/")
+    try:
+        reply = _client(bucket).get_object(Bucket=bucket, Key=key)
+        return reply["Body"].read(), reply["ETag"]
+    except (BotoCoreError, ClientError) as error:
+        if _code(error) == "NoSuchKey":
+            return b"", None
+        raise FactsumError(f"cannot read s3://{path}: {error}") from None
+
+
+def put_if(path: str, content: bytes, tag: str | None) -> bool:
+    """Writes only if the object still has this ETag or, with no tag, does not exist."""
+    bucket, _, key = path.partition("/")
+    condition = {"IfMatch": tag} if tag else {"IfNoneMatch": "*"}
+    try:
+        _client(bucket).put_object(Bucket=bucket, Key=key, Body=content, **condition)
+    except (BotoCoreError, ClientError) as error:
+        if _code(error) in ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"):
+            return False
+        raise FactsumError(f"cannot write s3://{path}: {error}") from None
+    return True
+
+
+@cache
+def _client(bucket: str) -> Any:
+    patient = Config(retries={"total_max_attempts": 8, "mode": "standard"})
+    return boto3.Session().client("s3", region_name=connect(bucket).region, config=patient)
+
+
+def _code(error: Exception) -> str:
+    return error.response["Error"]["Code"] if isinstance(error, ClientError) else ""

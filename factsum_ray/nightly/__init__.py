@@ -1,0 +1,1 @@
+"""The scheduled job: gather what is new, summarise it with pinned runs, and leave a dated partition."""

@@ -1,0 +1,17 @@
+"""A large night's batches on a pool of actors, each of which loads the run's models once."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from factsum_ray.local.applying import GPU_ROWS_AT_ONCE, ROWS_AT_ONCE
+from factsum_ray.pipeline.cluster import Cluster
+from factsum_ray.pipeline.shards import Pool, each
+
+
+def on_cluster(
+    cluster: Cluster, prepare: Callable[[], Callable[[Any], Any]], in_batches: Callable[[int], list[Any]]
+) -> Iterator[tuple[Any, Any]]:
+    capacity = cluster.connect()
+    batches = in_batches(GPU_ROWS_AT_ONCE if capacity.gpus else ROWS_AT_ONCE)
+    on_cpus = Pool.on_cpus(capacity, len(batches), least_cpus=min(4, capacity.node_cpus // 2))
+    return each(cluster, prepare, batches, Pool.on_gpus(capacity, 1) if capacity.gpus else on_cpus)

@@ -1,0 +1,65 @@
+"""One source's part of a corpus: plain JSON Lines files that hold each record once, in its latest text."""
+
+import json
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from factsum_ray.store.ledger import STATE, Ledger
+from factsum_ray.store.location import Location, json_line
+from factsum_ray.store.steps import fingerprint
+
+PART_ROWS = 200  # an edit rewrites one part, however large the corpus
+DESCRIPTION = ("claim", "verdict", "speaker", "date", "url", "language")
+CATALOGUE = pa.schema([(name, pa.string()) for name in ("key", "digest", "part", *DESCRIPTION)])
+
+
+def digest(row: Mapping[str, Any]) -> str:
+    return fingerprint({field: value for field, value in row.items() if field != "split"})
+
+
+class Collection:
+    """A change is written to a journal, committed to the catalogue, and only then copied into the parts."""
+
+    def __init__(self, folder: Location) -> None:
+        self.folder = folder
+        self.catalogue = Ledger(folder / STATE / "records", CATALOGUE)
+        self._apply_journal()
+
+    def add(self, rows: Iterable[Mapping[str, Any]]) -> Counter[str]:
+        """Counts the rows that were `new` and `changed`. Of rows with one id, the last stays."""
+        total = self.catalogue.notes.get("records", 0)
+        counts: Counter[str] = Counter()
+        entries, parts = [], dict[str, list[Mapping[str, Any]]]()
+        for key, row in {row["id"]: row for row in rows}.items():
+            known, own = self.catalogue.get(key), digest(row)
+            if known and known["digest"] == own:
+                continue
+            part = known["part"] if known else f"part-{(total + counts['new']) // PART_ROWS:06}.jsonl"
+            counts["changed" if known else "new"] += 1
+            entries.append({**row, "key": key, "digest": own, "part": part})
+            parts.setdefault(part, []).append(row)
+        if entries:
+            journal = f"journal-{uuid.uuid4().hex}.json"
+            (self.catalogue.folder / journal).write_bytes(json_line(parts))
+            self.catalogue.commit(entries, records=total + counts["new"], journal=journal)
+            self._apply_journal()
+        return counts
+
+    def _apply_journal(self) -> None:
+        if name := self.catalogue.notes.get("journal"):
+            journal = self.catalogue.folder / name
+            for part, rows in json.loads(journal.read_version()[0] or "{}").items():
+                self.catalogue.publish(self.folder / part, partial(_with_rows, rows))
+            with suppress(FileNotFoundError):  # a rival may be doing the same
+                journal.delete()
+
+
+def _with_rows(rows: list[dict[str, Any]], content: bytes) -> bytes:
+    lines = {json.loads(line)["id"]: line for line in content.splitlines(keepends=True)}
+    return b"".join((lines | {row["id"]: json_line(row) for row in rows}).values())

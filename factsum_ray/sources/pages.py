@@ -1,0 +1,63 @@
+"""What the parsers of pages share."""
+
+import codecs
+from contextlib import suppress
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
+
+from factsum_ray.corpus.cleaning import tidy
+from factsum_ray.corpus.identifying import identify_language
+from factsum_ray.errors import FactsumError
+
+MAX_PAGE_BYTES = 10 << 20
+
+Page = LexborHTMLParser
+Rows = list[dict[str, Any]]
+
+
+class NotAFactCheck(FactsumError):
+    """A page with no sign of a fact-check. Many of them in a row are a sign of a new layout."""
+
+
+class OtherKind(NotAFactCheck):
+    """A page that says what else it is."""
+
+
+class Unparsable(FactsumError):
+    """A page that should hold a fact-check, and in which none can be found."""
+
+
+def open_page(body: bytes, charset: str = "") -> Page:
+    """`charset` is the server's word, which goes before the page's own."""
+    if len(body) > MAX_PAGE_BYTES:
+        raise Unparsable(f"the page is over the limit of {MAX_PAGE_BYTES:,} bytes")
+    with suppress(LookupError, ValueError):
+        return Page(body.decode(codecs.lookup(charset).name, "replace"))
+    return Page(body, encoding=True)
+
+
+def attribute(page: Page, selector: str, name: str) -> str:
+    node = page.css_first(selector)
+    return (node.attributes.get(name) or "").strip() if node else ""
+
+
+def line_of(page: Page, selector: str) -> str:
+    node = page.css_first(selector)
+    return " ".join(node.text().split()) if node else ""
+
+
+def stated_addresses(page: Page) -> list[str]:
+    """Where the page says that it lives."""
+    return [attribute(page, 'meta[property="og:url"]', "content"), attribute(page, 'link[rel="canonical"]', "href")]
+
+
+def main_text(page: Page) -> str:
+    import trafilatura  # slow to import
+
+    return tidy(trafilatura.extract(page.html, include_comments=False, include_tables=False) or "")
+
+
+def language_of(page: Page, report: str) -> str:
+    """By the text, since a site's template names one language for all its pages."""
+    return identify_language(report) or attribute(page, "html", "lang").partition("-")[0].lower() or "en"
