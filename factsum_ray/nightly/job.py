@@ -16,6 +16,7 @@ from factsum_ray.nightly.partitions import NIGHTS, REPORT, SET_ASIDE, Results
 from factsum_ray.nightly.pins import choose_runs, run_id
 from factsum_ray.nightly.rescoring import Rescorer
 from factsum_ray.pipeline.cluster import Cluster
+from factsum_ray.sources.collection import collections_in
 from factsum_ray.sources.folders import FolderReader
 from factsum_ray.sources.intake import Intake, Tally
 from factsum_ray.sources.options import CrawlOptions
@@ -41,6 +42,10 @@ def run_night(
     (sources, folders, settings), options, day = _sort_words(words), CrawlOptions.of(given_options), _day(day)
     home = Location.for_results(out or f"{os.environ.get('FACTSUM_OUT', '').rstrip('/') or '~/factsum-runs'}/nightly")
     store = Location.for_results(corpus) if corpus else home / "corpus"
+    if not sources and not folders and not collections_in(store):
+        raise FactsumError(f"no input: name a source or a folder, or a --corpus that was scraped ({store} is none)")
+    if own := [folder for folder in folders if folder == home.uri or f"{folder}/".startswith(f"{store}/")]:
+        raise FactsumError(f"{own[0]} is the job's own folder, not one of new files")
     runs = _until_settled(home, lambda results: choose_runs(given_runs, results.ledger.notes.get("pinned", [])))
     # The corpus has the record's own column names, whatever the files had.
     recipes = [open_run(run, [*settings, "data.columns={}"]) for run in runs]

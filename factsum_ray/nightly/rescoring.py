@@ -19,7 +19,7 @@ from factsum_ray.nightly.pins import by_language, run_id
 from factsum_ray.nightly.similar import Searcher, index_rows, open_index
 from factsum_ray.nightly.training_data import Learnt
 from factsum_ray.pipeline.cluster import Cluster
-from factsum_ray.sources.collection import CATALOGUE, Collection
+from factsum_ray.sources.collection import CATALOGUE, Collection, collections_in
 from factsum_ray.store.ledger import STATE
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
@@ -66,11 +66,7 @@ class Rescorer:
 
     def _catalogue(self) -> pa.Table:
         """Every record of the corpus, with the run that speaks its language. A key is the source and the id."""
-        tables = []
-        for folder in self.corpus.children():
-            if not folder.name.startswith(".") and folder.is_folder() and (folder / STATE).exists():
-                table = Collection(folder).catalogue.table()
-                tables.append(_within(folder.name, table))
+        tables = [_within(folder.name, Collection(folder).catalogue.table()) for folder in collections_in(self.corpus)]
         records = pa.concat_tables(tables) if tables else _within("", CATALOGUE.empty_table())
         places = pc.index_in(records["language"], pa.array(list(self.speakers), pa.string()))
         return records.append_column("run", pa.array(self.speakers.values(), pa.string()).take(places).fill_null(""))

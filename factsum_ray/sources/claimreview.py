@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from factsum_ray.corpus.cleaning import clean_line
+from factsum_ray.corpus.cleaning import clean_line, tidy
 from factsum_ray.corpus.dates import normalise_date
 from factsum_ray.sources.pages import NotAFactCheck, Page, Rows, Unparsable, language_of, main_text, stated_addresses
 from factsum_ray.store.steps import fingerprint
@@ -60,7 +60,7 @@ def find_reviews(page: Page) -> list[dict[str, str]]:
                 "verdict": text(node, "reviewRating", "alternateName") or text(node, "reviewRating", "name"),
                 "speaker": text(node, "itemReviewed", "author", "name"),
                 "date": normalise_date(text(node, "datePublished")),
-                "url": str(look_up(node, "url") or ""),
+                "url": tidy(str(look_up(node, "url") or "")),
             }
             reviews.setdefault(claim, review)
     return list(reviews.values())

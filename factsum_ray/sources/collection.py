@@ -23,6 +23,11 @@ def digest(row: Mapping[str, Any]) -> str:
     return fingerprint({field: value for field, value in row.items() if field != "split"})
 
 
+def collections_in(corpus: Location) -> list[Location]:
+    folders = [child for child in corpus.children() if not child.name.startswith(".") and child.is_folder()]
+    return [folder for folder in folders if (folder / STATE).exists()]
+
+
 class Collection:
     """A change is written to a journal, committed to the catalogue, and only then copied into the parts."""
 

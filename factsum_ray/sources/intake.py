@@ -101,8 +101,8 @@ class Intake:
             found = {"outcome": TAKEN, "detail": "", "digest": fingerprint(rows), "records": len(rows)}
             found["date"] = rows[0]["date"] or known["date"]
             self._news[TAKEN] += not known["outcome"]
-        except (NotAFactCheck, Unparsable) as error:
-            broken = isinstance(error, Unparsable) or known["records"] > 0
+        except (NotAFactCheck, Unparsable, ValueError, RecursionError) as error:  # one odd page must stop no crawl
+            broken = not isinstance(error, NotAFactCheck) or known["records"] > 0
             found = {"outcome": BROKEN if broken else SKIPPED, "detail": str(error), "digest": body_digest}
             self._news[SKIPPED] += not (known["outcome"] or broken or isinstance(error, OtherKind))
         if found["digest"] != known["digest"]:

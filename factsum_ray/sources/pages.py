@@ -1,6 +1,8 @@
 """What the parsers of pages share."""
 
 import codecs
+import re
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +13,8 @@ from factsum_ray.corpus.identifying import identify_language
 from factsum_ray.errors import FactsumError
 
 MAX_PAGE_BYTES = 10 << 20
+MAX_TAGS = 100_000  # parsing takes the square of their depth
+_NO_SCHEME = re.compile(r"^(?://)?(?=[\w-]+\.[\w.-]+/)")
 
 Page = LexborHTMLParser
 Rows = list[dict[str, Any]]
@@ -30,8 +34,8 @@ class Unparsable(FactsumError):
 
 def open_page(body: bytes, charset: str = "") -> Page:
     """`charset` is the server's word, which goes before the page's own."""
-    if len(body) > MAX_PAGE_BYTES:
-        raise Unparsable(f"the page is over the limit of {MAX_PAGE_BYTES:,} bytes")
+    if len(body) > MAX_PAGE_BYTES or body.count(b"<") > MAX_TAGS:
+        raise Unparsable(f"the page is over the limit of {MAX_PAGE_BYTES:,} bytes or {MAX_TAGS:,} tags")
     with suppress(LookupError, ValueError):
         return Page(body.decode(codecs.lookup(charset).name, "replace"))
     return Page(body, encoding=True)
@@ -49,11 +53,13 @@ def line_of(page: Page, selector: str) -> str:
 
 def stated_addresses(page: Page) -> list[str]:
     """Where the page says that it lives."""
-    return [attribute(page, 'meta[property="og:url"]', "content"), attribute(page, 'link[rel="canonical"]', "href")]
+    found = attribute(page, 'meta[property="og:url"]', "content"), attribute(page, 'link[rel="canonical"]', "href")
+    return [_NO_SCHEME.sub("https://", address) for address in found]
 
 
 def main_text(page: Page) -> str:
-    import trafilatura  # slow to import
+    with warnings.catch_warnings(action="ignore"):  # about a proxy for its own downloads, which are not used
+        import trafilatura  # slow to import
 
     return tidy(trafilatura.extract(page.html, include_comments=False, include_tables=False) or "")
 

@@ -25,10 +25,9 @@ _CARDS = '.m-statement, .m-callout, [class*="pf-statement"]'
 _BLOCKS = "p, div, br, hr, li, tr, td, th, blockquote, figcaption, h1, h2, h3, h4, h5, h6"
 _BREAK = "\u2029"
 _ESCAPED_EMBED = re.compile(r"</?div\b[^<>]*>")
-_HEADING = r"(?:our (?:ruling|rating)|nuestr[ao] (?:calificación|veredicto))"
-_HEADING_ALONE = re.compile(rf"^{_HEADING} ?[:.]?$", re.IGNORECASE | re.MULTILINE)
-# "Our rating: Half True" is a page's last words, not a heading.
-_HEADING_RUN_IN = re.compile(rf"^{_HEADING} ?:(?=(?:\s+\S+){{10}})", re.IGNORECASE | re.MULTILINE)
+_HEADING = re.compile(
+    r"^(?:our (?:ruling|rating)|nuestr[ao] (?:calificación|veredicto))(?:\s?:|\.?$)", re.IGNORECASE | re.MULTILINE
+)
 
 
 def is_own(page: Page) -> bool:
@@ -48,8 +47,9 @@ def parse(page: Page, address: str = "") -> Rows:
     if not claim or rating not in _VERDICTS:
         raise Unparsable(f"no {'known rating' if claim else 'claim'} was found; the layout may have changed")
     text = _article_text(page)
-    heading = _HEADING_ALONE.search(text) or _HEADING_RUN_IN.search(text)
-    report, justification = (text[: heading.start()], text[heading.end() :]) if heading else (text, "")
+    report, *rest = _HEADING.split(text, maxsplit=1)
+    if "-".join(words(justification := "".join(rest))) in _VERDICTS:  # "Our rating: Half True" is no heading
+        report, justification = text, ""
     if not report.strip():
         raise Unparsable("no article text was found; the layout may have changed")
     row = {
@@ -86,8 +86,8 @@ def _article_text(page: Page) -> str:
         widget.decompose()
     if not (article := page.css_first(".m-textblock")):
         return pages.main_text(page)
-    headings = [node for node in article.css("strong, b") if _HEADING_ALONE.fullmatch(" ".join(node.text().split()))]
+    headings = [node for node in article.css("strong, b") if _HEADING.fullmatch(" ".join(node.text().split()))]
     for block in [*article.css(_BLOCKS), *headings]:
         block.insert_before(_BREAK)
         block.insert_after(_BREAK)
-    return tidy(_ESCAPED_EMBED.sub("", re.sub(r"[\r\n]", " ", article.text()))).replace("\n:", ":")
+    return tidy(_ESCAPED_EMBED.sub("", re.sub(r"[\r\n]", " ", article.text())))

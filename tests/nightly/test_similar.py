@@ -33,5 +33,5 @@ def test_only_earlier_checks_count_and_each_once():
         ("empty", "", "spring"),
     ]
     records = [{"id": name, "claim": claim, "date": date, "language": "cs"} for name, claim, date in rows]
-    assert [found["id"] for found in searcher(records).earlier(records[0])] == ["earlier"]
+    assert [found["date"] for found in searcher(records).earlier(records[0])] == ["2023-01-01"]
     assert searcher(records).earlier(records[-1]) == []

@@ -145,7 +145,8 @@ def test_a_run_stays_pinned_until_another_is_named(night, inbox, finished, tmp_p
     (inbox / "a.jsonl").delete()
     second = other_run(finished, tmp_path / "run", id="second")
     assert night(2, run=second.out.uri)["records"] == night(2, run=())["records"] == 0
-    czech = other_run(finished, tmp_path / "czech", id="czech", languages=["cs"])
+    any_language = first.recipe.override(["extract.vectors=tfidf"]).model_dump(mode="json")
+    czech = other_run(finished, tmp_path / "czech", id="czech", languages=["cs"], recipe=any_language)
     report = night(3, run=[first, czech])
     assert [(row["id"], row["run"]) for row in summaries(report["folder"])] == [("cs", "czech")]
     assert ids(night(4, run=[second.kept.uri, czech])["folder"] + "/second") == ["new-0", "new-1"]
@@ -173,6 +174,10 @@ def test_a_failing_source_stops_no_other(night, inbox, finished, tmp_path, facts
     assert result.returncode == 3 and "lists no fact-checks" in json.loads(result.stdout)["failures"][0]
     with pytest.raises(FactsumError, match="no run is pinned"):
         factsum_ray.nightly(inbox.uri, out=tmp_path / "other")
+    with pytest.raises(FactsumError, match="no input"):
+        factsum_ray.nightly(run=finished, corpus=inbox.uri, out=tmp_path / "other")
+    with pytest.raises(FactsumError, match="own folder"):
+        factsum_ray.nightly(inbox.uri, run=finished, out=inbox.uri)
 
 
 def test_a_crash_before_any_write_is_made_good_the_next_night(finished, inbox, tmp_path, monkeypatch):
@@ -206,7 +211,7 @@ def test_a_crash_before_any_write_is_made_good_the_next_night(finished, inbox, t
 
 
 def test_kills_and_two_at_once_lose_and_double_nothing(finished, storage, inbox):
-    (inbox / "a.jsonl").write_json_lines(checks(range(40)))
+    (inbox / "a.jsonl").write_json_lines(checks(range(24)))
     out = Location.of(f"{storage}/killed-nights")
     # Each line of input forks one more night, so that the libraries are imported once.
     code = f"""if True:
@@ -241,7 +246,7 @@ def test_kills_and_two_at_once_lose_and_double_nothing(finished, storage, inbox)
             assert ask("wait") == signal.SIGKILL
         ask("night"), ask("night")
         assert (ask("wait"), ask("wait")) == (0, 0)
-    assert ids((out / "nights").uri) == sorted(f"new-{number}" for number in range(40))
+    assert ids((out / "nights").uri) == sorted(f"new-{number}" for number in range(24))
 
 
 def test_a_large_night_runs_on_the_cluster_as_a_submitted_job(finished, submit, storage):

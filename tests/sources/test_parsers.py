@@ -91,7 +91,10 @@ def test_read_takes_real_claimreview_pages_in_any_language(shared_data):
     pages = sorted((shared_data / "claimreview").glob("*.html.gz"))
     rows = factsum_ray.read(pages)
     assert len({row["report"] for row in rows}) == len(pages) == 16
-    assert all(row["claim"] and row["verdict"] and len(row["report"]) > 300 for row in rows)
+    assert all(
+        row["claim"] and row["verdict"] and row["url"].startswith("https://") and len(row["report"]) > 300
+        for row in rows
+    )
     assert {row["language"] for row in rows} == {"en", "fr", "pt", "es", "ar", "hi", "zh"}
     (own,) = [row for row in rows if "africacheck" in row["url"]]
     assert (own["claim"], own["speaker"]) == ("Interferon alpha-2b a Covid-19 ‘vaccine’", "Mzwandile Masina")
@@ -128,6 +131,11 @@ def test_markup_with_references_several_claims_and_a_home_page_as_its_address(si
     assert first == same != other and rows[1]["id"] != first
     with pytest.raises(Unparsable, match="not JSON"):
         claimreview.parse(open_page(page.replace(b'"@graph":', b"@graph")))
+
+
+def test_a_page_with_too_many_tags_is_refused():
+    with pytest.raises(Unparsable, match="100,000 tags"):
+        open_page(b"<div>" * 100_001)
 
 
 def test_a_page_is_decoded_as_its_server_or_itself_says():

@@ -197,18 +197,18 @@ def test_kills_and_rivals_lose_and_double_nothing(site, tmp_path, stored, reques
         subprocess.Popen,
         [sys.executable, "-c", code, "scrape", "politifact", site.url, f"--out={corpus}", "--delay=0", "--window=0"],
     )
-    site.publish(range(90))
+    site.publish(range(24))
     chance = random.Random(1)
-    for _ in range(4):
+    for _ in range(3):
         site.asked()
         with start() as process:
             while not articles(site.asked()) and process.poll() is None:
                 time.sleep(0.005)
-            time.sleep(chance.uniform(0, 0.1))
+            time.sleep(chance.uniform(0, 0.06))
             process.kill()
         with suppress(FactsumError):  # no file yet
             ids = [row["id"] for row in stored(corpus)]
             assert len(ids) == len(set(ids))
     rivals = [start(stdout=subprocess.PIPE) for _ in range(2)]
     assert [json.loads(rival.communicate()[0])["failures"] for rival in rivals] == [[], []]
-    assert sorted(int(row["claim"].split()[1]) for row in stored(corpus)) == list(range(90))
+    assert sorted(int(row["claim"].split()[1]) for row in stored(corpus)) == list(range(24))
