@@ -89,7 +89,7 @@ def scrape(source: str, *addresses: Place, out: Place, reparse: bool = False, **
     """
     from factsum_ray.sources.scraping import scrape_source
 
-    return scrape_source(source, list(map(os.fspath, addresses)), out, reparse, options)
+    return scrape_source(source, [os.fspath(address) for address in addresses], out, reparse, options)
 
 
 def nightly(
@@ -108,7 +108,7 @@ def nightly(
     from factsum_ray.nightly.job import run_night
 
     runs = list(run) if isinstance(run, list | tuple) else [run]
-    return run_night(list(map(os.fspath, words)), runs, out, corpus, date, cluster_from, options)
+    return run_night([os.fspath(word) for word in words], runs, out, corpus, date, cluster_from, options)
 
 
 def is_setting(word: str) -> bool:

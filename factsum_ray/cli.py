@@ -1,5 +1,6 @@
 """The `factsum` command. Results go to standard output or `-o FILE`; progress and errors go to standard error."""
 
+import inspect
 import json
 import re
 import sys
@@ -27,13 +28,15 @@ Data = Annotated[str | None, typer.Option(metavar="PATH", help="A file or folder
 Out = Annotated[str | None, typer.Option(metavar="DIR", help="Default: $FACTSUM_OUT, or ~/factsum-runs/RECIPE.")]
 RunOption = Annotated[str | None, typer.Option("--run", metavar="DIR", help="A finished run, or one of its manifests.")]
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")]
-Since = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Leaves out what is older.")]
-Limit = Annotated[int | None, typer.Option(metavar="N", help="Stops a source after N pages; the next call goes on.")]
-Window = Annotated[int | None, typer.Option(metavar="N", help="Looks for edits in the newest N. Default: 60 pages.")]
-Allow = Annotated[list[str] | None, typer.Option(metavar="HOST", help="Another site that links may lead to.")]
-Delay = Annotated[float | None, typer.Option(metavar="SECONDS", help="Least pause between requests. Default: 1.")]
-Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="Longest silence of a site. Default: 30.")]
-Contact = Annotated[str | None, typer.Option(metavar="EMAIL", help="Added to the user agent.")]
+CRAWL_OPTIONS: dict[str, tuple[Any, str, str]] = {
+    "since": (str, "YYYY-MM-DD", "Leaves out what is older."),
+    "limit": (int, "N", "Stops a source after N pages or statements; the next call goes on."),
+    "window": (int, "N", "Looks for edits in the newest N. Default: 60 pages, or 500 statements."),
+    "allow": (list[str], "HOST", "Another site that links may lead to."),
+    "delay": (float, "SECONDS", "The least pause between requests. Default: 1."),
+    "timeout": (float, "SECONDS", "The longest silence of a site. Default: 30."),
+    "contact": (str, "EMAIL", "Added to the user agent."),
+}
 
 SOURCES_FAILED = 3  # the exit status when the rest of the work was done
 
@@ -123,7 +126,18 @@ def score(
     _write([json.dumps(api.score(files, metric)).encode() + b"\n"], output)
 
 
+def _with_crawl_options(command: Any) -> Any:
+    """Shows Typer what a command's `**options` are."""
+    *own, _ = inspect.signature(command).parameters.values()
+    for name, (kind, metavar, text) in CRAWL_OPTIONS.items():
+        annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=text)]  # type: ignore[valid-type]
+        own.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    command.__signature__ = inspect.Signature(own)
+    return command
+
+
 @app.command()
+@_with_crawl_options
 def scrape(
     source: Annotated[Literal["politifact", "demagog", "claimreview"], typer.Argument(metavar="SOURCE")],
     out: Annotated[str, typer.Option(metavar="DIR", help="The corpus, which `factsum run --data` reads.")],
@@ -131,25 +145,19 @@ def scrape(
     reparse: Annotated[
         bool, typer.Option("--reparse", help="Parses the kept replies again, and fetches none.")
     ] = False,
-    since: Since = None,
-    limit: Limit = None,
-    window: Window = None,
-    allow: Allow = None,
-    delay: Delay = None,
-    timeout: Timeout = None,
-    contact: Contact = None,
     output: Output = None,
+    **options: Any,
 ) -> None:
     """Build a corpus from politifact, demagog or claimreview, or bring it up to date.
 
     An ADDRESS replaces the source's own. claimreview needs one: a feed, a sitemap, a page, or a file of addresses.
     The exit status is 3 if anything could not be fetched or parsed.
     """
-    verb = partial(api.scrape, source, *addresses or (), out=out, reparse=reparse, since=since, limit=limit)
-    _write_result(partial(verb, window=window, allow=allow, delay=delay, timeout=timeout, contact=contact), output)
+    _write_result(partial(api.scrape, source, *addresses or (), out=out, reparse=reparse, **options), output)
 
 
 @app.command()
+@_with_crawl_options
 def nightly(
     words: Annotated[list[str] | None, typer.Argument(metavar="[SOURCE[=ADDRESS] | FOLDER | KEY=VALUE]...")] = None,
     run: Annotated[list[str] | None, typer.Option(metavar="DIR", help="A run to pin, one a language.")] = None,
@@ -159,14 +167,8 @@ def nightly(
     corpus: Annotated[str | None, typer.Option(metavar="DIR", help="Default: corpus in --out.")] = None,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The partition. Default: today, UTC.")] = None,
     cluster_from: Annotated[int, typer.Option(metavar="N", help="This many records go to Ray.")] = api.CLUSTER_FROM,
-    since: Since = None,
-    limit: Limit = None,
-    window: Window = None,
-    allow: Allow = None,
-    delay: Delay = None,
-    timeout: Timeout = None,
-    contact: Contact = None,
     output: Output = None,
+    **options: Any,
 ) -> None:
     """Gather the sources, then summarise what is new or changed.
 
@@ -174,8 +176,7 @@ def nightly(
     the night was done.
     """
     verb = partial(api.nightly, *words or (), run=run or (), out=out, corpus=corpus, date=date)
-    verb = partial(verb, cluster_from=cluster_from, since=since, limit=limit, window=window, allow=allow)
-    _write_result(partial(verb, delay=delay, timeout=timeout, contact=contact), output)
+    _write_result(partial(verb, cluster_from=cluster_from, **options), output)
 
 
 def main(arguments: list[str] | None = None) -> None:

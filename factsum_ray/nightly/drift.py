@@ -23,7 +23,7 @@ def expectations(run: Run) -> dict[str, Any]:
         trust = split["trust"]
         figures |= {"summary_words": split["words"]["summary"], "percent_extractive": trust["extractive"]}
         figures |= {"percent_flagged": trust["flagged"]}
-        figures |= {f"percent_flagged_{kind}": percent for kind, percent in trust["flags"].items()}
+        figures |= {_flag_figure(kind): percent for kind, percent in trust["flags"].items()}
     metrics = run.recipe.score.metrics or metrics_for(run.manifest["languages"])
     return {"manifest": run.kept.uri, "metrics": list(metrics), "figures": figures}
 
@@ -52,7 +52,7 @@ class Figures:
         totals, count = self.totals, self.totals["reports"]
         figures = _of_reports(totals) | {"summary_words": totals["summary_words"] / count}
         figures |= {f"percent_{name}": 100 * totals[name] / count for name in ("extractive", "flagged")}
-        figures |= {f"percent_flagged_{kind}": 100 * totals[kind] / count for kind in FLAG_KINDS}
+        figures |= {_flag_figure(kind): 100 * totals[kind] / count for kind in FLAG_KINDS}
         before = expected["figures"]
         scores = {metric: mean_scores(metric, self.pairs) for metric in expected["metrics"] if self.pairs}
         return {
@@ -70,6 +70,10 @@ def _of_reports(totals: Mapping[str, int]) -> dict[str, float]:
         "report_sentences": totals["sentences"] / totals["reports"],
         "report_tokens": totals["tokens_before"] / totals["reports"],
     }
+
+
+def _flag_figure(kind: str) -> str:
+    return f"percent_flagged_{kind}".replace(" ", "_")
 
 
 def _differ(first: float, second: float) -> bool:

@@ -78,8 +78,8 @@ class Client:
         response, body = self._follow(url, headers, query, obey_robots=True)
         if not response.is_success and not (response.status_code == 304 and headers):
             raise (Gone if response.status_code in (404, 410) else FetchError)(f"{url}: HTTP {response.status_code}")
-        validators = [text if text.isascii() else "" for text in map(response.headers.get, _VALIDATORS, ("", ""))]
-        return Reply(str(response.url), body, response.charset_encoding or "", *validators, response.status_code == 304)
+        etag, modified = [text if text.isascii() else "" for text in map(response.headers.get, _VALIDATORS, ("", ""))]
+        return Reply(str(response.url), body, response.charset_encoding or "", etag, modified, not response.is_success)
 
     def robots(self, url: str) -> Protego:
         """As RFC 9309 has it: no file allows everything, and one that cannot be reached allows nothing."""

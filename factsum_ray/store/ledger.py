@@ -39,8 +39,9 @@ class Ledger:
         """`schema` has a column `key`."""
         self.folder, self.schema, self.head = folder, schema, folder / "head.json"
         content, self.tag = self.head.read_version()
+        head: dict[str, Any] = {"format": LEDGER_FORMAT, "commits": 0, "segments": []}
         try:
-            head = json.loads(content) if self.tag else {"format": LEDGER_FORMAT, "commits": 0, "segments": []}
+            head = json.loads(content) if self.tag else head
             if head["format"] != LEDGER_FORMAT:
                 raise FactsumError(f"{self.head}: a newer factsum-ray wrote this (format {head['format']}); upgrade")
             self.segments = [_Segment(name, (folder / name).read_table()) for name in head["segments"]]

@@ -17,6 +17,7 @@ import pytest
 import factsum_ray
 from factsum_ray import FactsumError, SourcesFailed
 from factsum_ray.local import applying
+from factsum_ray.sources import collection
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
 
@@ -186,6 +187,7 @@ def test_a_crash_before_any_write_is_made_good_the_next_night(finished, inbox, t
     loaded = applying.load_summarising(*applying.open_run(finished, []))
     answers = {}
     monkeypatch.setattr(applying, "ROWS_AT_ONCE", 1)
+    monkeypatch.setattr(collection, "PART_ROWS", 1)
     monkeypatch.setattr(
         applying,
         "load_summarising",
@@ -194,6 +196,7 @@ def test_a_crash_before_any_write_is_made_good_the_next_night(finished, inbox, t
     write = Location.write_chunks
     for crash in count():
         out, writes = tmp_path / str(crash), count()
+        collection.Collection(Location.of(out / "corpus/files")).add(factsum_ray.read(checks([0], "It is outdated.")))
 
         def dying(*arguments, crash=crash, writes=writes):
             if next(writes) == crash:
@@ -206,6 +209,7 @@ def test_a_crash_before_any_write_is_made_good_the_next_night(finished, inbox, t
             break
         run(out=out, date="2030-01-02")
         assert ids(out / "nights") == ["new-0", "new-1"]
+        assert factsum_ray.read(out / "corpus") == factsum_ray.read(inbox.uri)
         assert sum(json.loads(file.read_text())["records"] for file in out.glob("nights/*/night.json")) == 2
     assert crash > 20
 

@@ -1,6 +1,4 @@
 import tempfile
-from contextlib import suppress
-from itertools import count
 
 import pyarrow as pa
 import pytest
@@ -8,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factsum_ray.errors import FactsumError
-from factsum_ray.sources.collection import Collection
 from factsum_ray.store.ledger import Conflict, Ledger
 from factsum_ray.store.location import Location
 
@@ -54,25 +51,3 @@ def test_a_newer_or_damaged_ledger_is_refused(tmp_path):
     (tmp_path / "head.json").write_text('{"format": 2}')
     with pytest.raises(FactsumError, match="newer factsum-ray"):
         Ledger(Location.of(tmp_path), SCHEMA)
-
-
-def test_a_collection_survives_a_crash_before_each_write(tmp_path, monkeypatch):
-    monkeypatch.setattr("factsum_ray.sources.collection.PART_ROWS", 2)
-    old, new = ([{"id": key, "report": text} for key in keys] for keys, text in (("abc", "old"), ("acde", "new")))
-    write = Location.write_chunks
-    for crash in range(8):
-        folder, writes = Location.of(tmp_path / str(crash)), count()
-        Collection(folder).add(old)
-
-        def dying(*arguments, crash=crash, writes=writes):
-            if next(writes) == crash:
-                raise KeyboardInterrupt
-            write(*arguments)
-
-        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
-            patch.setattr(Location, "write_chunks", dying)
-            Collection(folder).add(new)
-        Collection(folder).add(new)
-        rows = [row for part in folder.children() if part.name.endswith(".jsonl") for row in part.read_json_lines()]
-        assert rows == [new[0], old[1], *new[1:]]
-    assert next(writes) < crash  # so every write was tried
