@@ -1,10 +1,11 @@
 """The `factsum` command. Results go to standard output or `-o FILE`; progress and errors go to standard error."""
 
+import inspect
 import json
-import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,6 +28,17 @@ Data = Annotated[str | None, typer.Option(metavar="PATH", help="A file or folder
 Out = Annotated[str | None, typer.Option(metavar="DIR", help="Default: $FACTSUM_OUT, or ~/factsum-runs/RECIPE.")]
 RunOption = Annotated[str | None, typer.Option("--run", metavar="DIR", help="A finished run, or one of its manifests.")]
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")]
+CRAWL_OPTIONS: dict[str, tuple[Any, str, str]] = {
+    "since": (str, "YYYY-MM-DD", "Leaves out what is older."),
+    "limit": (int, "N", "Stops a source after N pages or statements; the next call goes on."),
+    "window": (int, "N", "Looks for edits in the newest N. Default: 60 pages, or 500 statements."),
+    "allow": (list[str], "HOST", "Another site that links may lead to."),
+    "delay": (float, "SECONDS", "The least pause between requests. Default: 1."),
+    "timeout": (float, "SECONDS", "The longest silence of a site. Default: 30."),
+    "contact": (str, "EMAIL", "Added to the user agent."),
+}
+
+SOURCES_FAILED = 3  # the exit status when the rest of the work was done
 
 
 @app.command()
@@ -114,6 +126,59 @@ def score(
     _write([json.dumps(api.score(files, metric)).encode() + b"\n"], output)
 
 
+def _with_crawl_options(command: Any) -> Any:
+    """Shows Typer what a command's `**options` are."""
+    *own, _ = inspect.signature(command).parameters.values()
+    for name, (kind, metavar, text) in CRAWL_OPTIONS.items():
+        annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=text)]  # type: ignore[valid-type]
+        own.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    command.__signature__ = inspect.Signature(own)
+    return command
+
+
+@app.command()
+@_with_crawl_options
+def scrape(
+    source: Annotated[Literal["politifact", "demagog", "claimreview"], typer.Argument(metavar="SOURCE")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="The corpus, which `factsum run --data` reads.")],
+    addresses: Annotated[list[str] | None, typer.Argument(metavar="[ADDRESS]...")] = None,
+    reparse: Annotated[
+        bool, typer.Option("--reparse", help="Parses the kept replies again, and fetches none.")
+    ] = False,
+    output: Output = None,
+    **options: Any,
+) -> None:
+    """Build a corpus from politifact, demagog or claimreview, or bring it up to date.
+
+    An ADDRESS replaces the source's own. claimreview needs one: a feed, a sitemap, a page, or a file of addresses.
+    The exit status is 3 if anything could not be fetched or parsed.
+    """
+    _write_result(partial(api.scrape, source, *addresses or (), out=out, reparse=reparse, **options), output)
+
+
+@app.command()
+@_with_crawl_options
+def nightly(
+    words: Annotated[list[str] | None, typer.Argument(metavar="[SOURCE[=ADDRESS] | FOLDER | KEY=VALUE]...")] = None,
+    run: Annotated[list[str] | None, typer.Option(metavar="DIR", help="A run to pin, one a language.")] = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Default: nightly in $FACTSUM_OUT or ~/factsum-runs.")
+    ] = None,
+    corpus: Annotated[str | None, typer.Option(metavar="DIR", help="Default: corpus in --out.")] = None,
+    date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The partition. Default: today, UTC.")] = None,
+    cluster_from: Annotated[int, typer.Option(metavar="N", help="This many records go to Ray.")] = api.CLUSTER_FROM,
+    output: Output = None,
+    **options: Any,
+) -> None:
+    """Gather the sources, then summarise what is new or changed.
+
+    With no --run, the runs that were pinned before are used. The exit status is 3 if a source failed and the rest of
+    the night was done.
+    """
+    verb = partial(api.nightly, *words or (), run=run or (), out=out, corpus=corpus, date=date)
+    _write_result(partial(verb, cluster_from=cluster_from, **options), output)
+
+
 def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="factsum")
@@ -121,12 +186,17 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(f"factsum: {error}")
 
 
-def _is_setting(word: str) -> bool:
-    return bool(re.match(r"[\w.]+=", word)) and not os.path.exists(word)  # noqa: PTH110 (pathlib raises on long names)
+def _write_result(work: Callable[[], dict[str, Any]], output: str | None) -> None:
+    try:
+        _write_rows([work()], output)
+    except api.SourcesFailed as error:
+        _write_rows([error.result], output)
+        print(f"factsum: {error}", file=sys.stderr)
+        sys.exit(SOURCES_FAILED)
 
 
 def _split_words(words: Iterable[str]) -> tuple[list[str], list[str]]:
-    return [word for word in words if not _is_setting(word)], list(filter(_is_setting, words))
+    return [word for word in words if not api.is_setting(word)], list(filter(api.is_setting, words))
 
 
 def _files_and_settings(words: list[str]) -> tuple[list[str], list[str]]:
