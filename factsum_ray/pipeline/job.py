@@ -44,22 +44,13 @@ def open_places(recipe: Recipe, data: Place | None, out: Place | None) -> tuple[
     data = data or os.environ.get("FACTSUM_DATA") or (str(SAMPLE) if recipe.name == "demo" else None)
     if not data:
         raise FactsumError(f"the recipe {recipe.name} needs a corpus: give --data PATH, or set FACTSUM_DATA")
-    folder = Location.of(out or os.environ.get("FACTSUM_OUT") or f"~/factsum-runs/{recipe.name}")
-    if "/runtime_resources/working_dir_files/" in folder.uri:
-        raise FactsumError(
-            "--out is inside the job's temporary copy, which Ray deletes: give an absolute or s3:// path"
-        )
+    folder = Location.for_results(out or os.environ.get("FACTSUM_OUT") or f"~/factsum-runs/{recipe.name}")
     # Results kept inside the data folder are not data.
     files = {
         file: size for file, size in find_inputs([os.fspath(data)]).items() if not file.uri.startswith(f"{folder}/")
     }
     if not files:
         raise FactsumError(f"--data {data} lies inside --out {folder}: give the results a folder of their own")
-    try:
-        (folder / ".writable").write_bytes(b"")
-        (folder / ".writable").delete()
-    except OSError as error:
-        raise FactsumError(f"cannot write to {folder}: {error}") from None
     return files, folder
 
 

@@ -13,5 +13,4 @@ def on_cluster(
 ) -> Iterator[tuple[Any, Any]]:
     capacity = cluster.connect()
     batches = in_batches(GPU_ROWS_AT_ONCE if capacity.gpus else ROWS_AT_ONCE)
-    on_cpus = Pool.on_cpus(capacity, len(batches), least_cpus=min(4, capacity.node_cpus // 2))
-    return each(cluster, prepare, batches, Pool.on_gpus(capacity, 1) if capacity.gpus else on_cpus)
+    return each(cluster, prepare, batches, Pool.for_decoding(capacity, len(batches)))

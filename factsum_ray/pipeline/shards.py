@@ -72,6 +72,13 @@ class Pool:
         cpus = min(capacity.node_cpus, max(least_cpus, capacity.cpus // max(items, 1)))
         return cls(capacity.cpus // cpus, cpus)
 
+    @classmethod
+    def for_decoding(cls, capacity: Capacity, items: int) -> "Pool":
+        """A CPU actor holds a model and a batch, gigabytes in all, so a large machine gets fewer of them than cores."""
+        if capacity.gpus:
+            return cls.on_gpus(capacity, 1)
+        return cls.on_cpus(capacity, items, least_cpus=min(4, capacity.node_cpus // 2))
+
 
 def each(
     cluster: Cluster, prepare: Callable[[], Callable[[Any], Any]], items: Sequence[Any], pool: Pool | None = None

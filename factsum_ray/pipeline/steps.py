@@ -219,9 +219,7 @@ class Steps:
 
         def work(folder: Location) -> None:
             rows, capacity = self._shards("prompts").only(*recipe.decode.splits), self.cluster.connect()
-            # A CPU actor holds a model and a batch, gigabytes in all, so a large machine gets fewer of them than cores.
-            on_cpus = Pool.on_cpus(capacity, len(rows.counts()), least_cpus=min(4, capacity.node_cpus // 2))
-            pool = Pool.on_gpus(capacity, 1) if capacity.gpus else on_cpus
+            pool = Pool.for_decoding(capacity, len(rows.counts()))
             share = -(-sum(rows.counts().values()) // pool.actors)
             transform(
                 self.cluster, rows, folder, prepare, pool, min(share, DECODED_ROWS["gpu" if capacity.gpus else "cpu"])
