@@ -96,10 +96,10 @@ class DecodeSettings(Settings):
     method: Literal["consensus", "beam"] = "consensus"
     beams: Annotated[int, Field(ge=1, le=16)] = 2
     samples: Annotated[int, Field(ge=1, le=64)] = 8
-    temperature: Annotated[float, Field(gt=0, le=2)] = 1.0
-    repetition_penalty: Annotated[float, Field(ge=1)] = 1.0
+    temperature: Annotated[float, Field(gt=0, le=2)] = 0.6
+    repetition_penalty: Annotated[float, Field(ge=1)] = 2.5
     no_repeat_tokens: NonNegativeInt = 12  # no run of this many tokens is written twice; 0 allows any
-    min_length: Share = 0.6  # as a share of the median training target
+    min_length: Share = 0.7  # as a share of the median training target
     verdict: bool = True  # False withholds the verdict from the model and the guard
     guard: bool = True
     splits: Annotated[tuple[Split, ...], Field(min_length=1)] = ("test", "oodtest", "unlabelled")

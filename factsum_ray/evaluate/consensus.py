@@ -8,7 +8,7 @@ import numpy as np
 
 from factsum_ray.corpus.words import words
 
-SHORTFALL_COST = 0.2  # for falling short of people's length by all of it. More buys length with ROUGE-2
+SHORTFALL_COST = 0.1  # for falling short of people's length by all of it. More buys length with ROUGE-2
 
 
 def consensus_scores(candidates: Sequence[str], draft: str, usual_words: int | None) -> np.ndarray:
