@@ -38,7 +38,6 @@ def extract_rows(source: Source, settings: Iterable[str], run: Place | Run | Non
 
 def summary_rows(source: Source, settings: Iterable[str], run: Place | Run | None) -> Iterator[dict[str, Any]]:
     tables: Iterator[pa.Table]
-    tables: Iterator[pa.Table]
     if run is None:
         # The bundled ranker learnt from static vectors, which also need no model to be loaded.
         recipe = Recipe().override(["extract.vectors=static", *settings], only=OPEN_WITHOUT_A_RUN)

@@ -74,8 +74,8 @@ class StepStore:
     def _what_changed(self, name: str, spec: dict[str, Any]) -> str:
         """How this step differs from the most similar one that was done before."""
         earlier = (_read_marker(folder) for folder in self.root.children() if folder.name.rpartition("-")[0] == name)
-        differences = [_differences(marker, spec) for marker in earlier if marker]
-        return "; ".join(min(differences, key=len)) if differences else ""
+        differences = sorted((_differences(marker, spec) for marker in earlier if marker), key=len)
+        return "; ".join(differences[0]) if differences else ""
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
