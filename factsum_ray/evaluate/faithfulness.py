@@ -147,10 +147,10 @@ class Guard:
         conceded, scope = judgement.conceded, judgement.scope
         answered = conceded or any(map(self.challenges, others))
         match self._verdict, judgement.right:
-            case "false" | "mostly false", True if scope == "part":
+            case "false", True:  # no "but" makes up for agreeing with the claim itself
+                return scope != "part" or not answered or self._claim.is_granted_by(sentence)
+            case "mostly false", True if scope == "part":
                 return not answered or (not conceded and self._claim.is_restated_by(sentence))
-            case "false", True:
-                return scope == "claim" or not conceded
             case "mostly false", True:
                 return scope == "claim" or not answered
             case "half true", True:

@@ -85,6 +85,14 @@ class Claim:
         attributions = self._phrases.attribution.findall
         return not Counter(attributions(folded(sentence))) - Counter(attributions(folded(self._without_says())))
 
+    def is_granted_by(self, sentence: str) -> bool:
+        """Whether a clause of the sentence calls something right, and that something is the claim."""
+        return any(
+            self.is_restated_by(clause) and any(judgement.right for judgement in judgements(clause, self._language))
+            for clause in [sentence, *self._phrases.contrast.split(folded(sentence))]
+            if clause
+        )
+
     def is_recounted_by(self, sentence: str) -> bool:
         """Whether the sentence sets a figure of its own against the claim's. A year is no such figure."""
         own, other = (
