@@ -25,6 +25,9 @@ os.environ.update(
     AWS_SECRET_ACCESS_KEY="factsum-test-secret",
 )
 
+# Ray reads these when it is imported, which any test may be the first to do.
+os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
+
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-import torch
 import yaml
 from safetensors.torch import load_file
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -94,8 +93,13 @@ def test_two_workers_learn_the_same_as_one(finished, factsum, head, tiny_recipe,
     factsum("run", tiny_recipe, *settings, "--data", messy_data, "--out", tmp_path, env=head)
     one, two = Run.open(finished), Run.open(tmp_path)
     assert (one.manifest["training"]["workers"], two.manifest["training"]["workers"]) == (1, 2)
-    weights = [load_file(run.step("train", "model/model.safetensors").uri) for run in (one, two)]
-    torch.testing.assert_close(*weights, atol=2e-5, rtol=0)
+    alone, together = (load_file(run.step("train", "model/model.safetensors").uri) for run in (one, two))
+    start = load_file(f"{one.recipe.train.model}/model.safetensors")
+    # Held against what was learnt, not value by value: another order of additions can tip a ReLU that sits at zero.
+    for name, weights in alone.items():
+        assert (together[name] - weights).norm() <= 0.02 * (weights - start[name]).norm(), name
+    losses = [[point["loss"] for point in run.manifest["training"]["history"]] for run in (one, two)]
+    assert losses[1] == pytest.approx(losses[0], rel=1e-4)
     assert sorted(path.name for path in two.step("train").children()) == ["done.json", "model"]
 
 
@@ -147,8 +151,9 @@ def test_bad_places_and_settings_fail_before_any_work(factsum, bucket, free_port
 def test_the_demo_runs_on_a_private_cluster_that_stays_on_the_machine(factsum, require, english_tokenizer, tmp_path):
     strace = require(shutil.which("strace"), "strace")
     factsum_ray.extract({"report": "This downloads the embedder."})
+    as_shipped = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1", "RAY_USAGE_STATS_ENABLED": "1"}
     trace = [strace, "-f", "--seccomp-bpf", "-yy", "-e", "trace=connect", "-o", tmp_path / "trace"]
-    result = factsum("run", "train.epochs=1", "--out", tmp_path / "out", prefix=trace)
+    result = factsum("run", "train.epochs=1", "--out", tmp_path / "out", prefix=trace, env=as_shipped)
     assert "test (10 rows), rouge" in result.stdout
     assert all(re.match(r"\w+: ", line) for line in result.stderr.splitlines()), result.stderr
     # Connecting a UDP socket sends nothing: libraries do it to learn the machine's own address.
