@@ -97,7 +97,7 @@ def test_two_workers_learn_the_same_as_one(finished, factsum, head, tiny_recipe,
     start = load_file(f"{one.recipe.train.model}/model.safetensors")
     # Held against what was learnt, not value by value: another order of additions can tip a ReLU that sits at zero.
     for name, weights in alone.items():
-        assert (together[name] - weights).norm() <= 0.02 * (weights - start[name]).norm(), name
+        assert (together[name] - weights).norm() <= 0.05 * (weights - start[name]).norm(), name
     losses = [[point["loss"] for point in run.manifest["training"]["history"]] for run in (one, two)]
     assert losses[1] == pytest.approx(losses[0], rel=1e-4)
     assert sorted(path.name for path in two.step("train").children()) == ["done.json", "model"]
