@@ -28,6 +28,9 @@ os.environ.update(
 # Ray reads these when it is imported, which any test may be the first to do.
 os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
 
+# So does Triton. Without a GPU it runs its kernels in NumPy; with one, fp32 products must not be rounded to tf32.
+os.environ.update({"TRITON_F32_DEFAULT": "tf32x3"} if shutil.which("nvidia-smi") else {"TRITON_INTERPRET": "1"})
+
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -1,4 +1,3 @@
-import os
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -11,9 +10,6 @@ from transformers import AutoModelForSeq2SeqLM, BartConfig, LongT5Config, MT5Con
 from factsum_ray.hardware import pick_device
 from factsum_ray.seq2seq.examples import Examples
 from factsum_ray.seq2seq.prompts import PROMPT_COLUMNS
-
-# Without a GPU, Triton runs its kernels in NumPy. With one, fp32 products must not be rounded to tf32.
-os.environ.update({"TRITON_F32_DEFAULT": "tf32x3"} if torch.cuda.is_available() else {"TRITON_INTERPRET": "1"})
 
 SMALL = {
     "vocab_size": 50,
