@@ -69,7 +69,7 @@ class Pool:
     @classmethod
     def on_cpus(cls, capacity: Capacity, items: int, least_cpus: int = 1) -> "Pool":
         """One core an actor is fastest, unless that would leave cores idle."""
-        cpus = min(capacity.node_cpus, max(least_cpus, capacity.cpus // max(items, 1)))
+        cpus = min(capacity.node_cpus, max(1, least_cpus, capacity.cpus // max(items, 1)))
         return cls(capacity.cpus // cpus, cpus)
 
     @classmethod
