@@ -6,16 +6,16 @@ from functools import cache, partial
 
 import numpy as np
 
-from factsum_ray.checkworthy.evaluation import MEASURES, measure_order
-from factsum_ray.checkworthy.model import Linear
-from factsum_ray.checkworthy.ours import fit_claims, fit_debates, fit_scorer
-from factsum_ray.checkworthy.published import fit_published, load_word2vec, train_word2vec
-from factsum_ray.checkworthy.reading import Reader
-from factsum_ray.checkworthy.scoring import describe, score_transcripts, with_context
-from factsum_ray.checkworthy.supervision import claims_and_quotations, usable_paragraphs, usable_records
-from factsum_ray.checkworthy.transcript import Transcript
+from factsum_ray.commands.evaluate_ranking import MEASURES, measure_order
 from factsum_ray.corpus.languages import get_language
 from factsum_ray.evaluate.intervals import bootstrap_interval
+from factsum_ray.transcripts.reader import Reader
+from factsum_ray.transcripts.transcript import Transcript
+from factsum_ray.worthiness.inference import describe, score_transcripts, with_context
+from factsum_ray.worthiness.model import Linear
+from factsum_ray.worthiness.ours import fit_claims, fit_debates, fit_scorer
+from factsum_ray.worthiness.published import fit_published, load_word2vec, train_word2vec
+from factsum_ray.worthiness.supervision import claims_and_quotations, usable_paragraphs, usable_records
 
 arguments = argparse.ArgumentParser(description=__doc__)
 arguments.add_argument("train", help="the labelled training debates")

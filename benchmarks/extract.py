@@ -21,11 +21,11 @@ from wording import SEED, cut, read_labelled, wording_kept
 
 from factsum_ray.config import ExtractSettings
 from factsum_ray.corpus.sentences import split_sentences
-from factsum_ray.extract.analysis import analyse
-from factsum_ray.extract.columns import list_column
-from factsum_ray.extract.sbert import load_sentence_transformer
-from factsum_ray.extract.static import load_static
-from factsum_ray.extract.vectors import load_vectors
+from factsum_ray.extraction.analysis import analyse
+from factsum_ray.extraction.columns import list_column
+from factsum_ray.extraction.sbert import load_sentence_transformer
+from factsum_ray.extraction.static import load_static
+from factsum_ray.extraction.vectors import load_vectors
 from factsum_ray.hardware import pick_device, pick_dtype
 
 Embed = Callable[[list[str]], np.ndarray]

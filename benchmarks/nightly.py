@@ -12,9 +12,9 @@ import time
 from unittest.mock import patch
 
 import factsum_ray
-from factsum_ray.local import applying
-from factsum_ray.nightly.batches import Done
-from factsum_ray.nightly.rescoring import Rescorer
+from factsum_ray.commands import summarize as applying
+from factsum_ray.commands.rescore import Rescorer
+from factsum_ray.nights.batches import Done
 from factsum_ray.store.location import Location
 
 arguments = argparse.ArgumentParser(description=__doc__)

@@ -11,10 +11,10 @@ import time
 from unittest.mock import Mock, patch
 
 from factsum_ray.corpus.inputs import find_inputs
-from factsum_ray.pipeline import shards
-from factsum_ray.pipeline.capacity import Capacity, Node
+from factsum_ray.engine import shards
+from factsum_ray.engine.capacity import Capacity, Node
 from factsum_ray.pipeline.steps import Steps
-from factsum_ray.pipeline.training import load_examples
+from factsum_ray.stages.training_loops import load_examples
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
 from factsum_ray.store.steps import StepStore

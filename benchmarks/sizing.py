@@ -3,7 +3,7 @@
 import argparse
 
 from factsum_ray.config import load_recipe
-from factsum_ray.pipeline.capacity import Capacity, Node, plan_workers
+from factsum_ray.engine.capacity import Capacity, Node, plan_workers
 
 ARTICLES, GPUS, GPUS_A_NODE = (211_863, 1_000_000), (1, 8, 32), 8
 # SumeCzech's shares, with every training row used.

@@ -28,7 +28,7 @@ def seconds(*command: object) -> float:
 
 
 def loading(embedder: str, summariser: str = "") -> float:
-    code = f"from factsum_ray.extract.sbert import load_sbert; load_sbert({embedder!r}, 'auto')"
+    code = f"from factsum_ray.extraction.sbert import load_sbert; load_sbert({embedder!r}, 'auto')"
     if summariser:
         code += f"; from factsum_ray.seq2seq.models import load_model; load_model({summariser!r}, 'cpu')"
     return seconds(sys.executable, "-c", code)

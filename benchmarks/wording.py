@@ -14,9 +14,9 @@ from factsum_ray.corpus.reading import read_records
 from factsum_ray.corpus.record import RECORD_SCHEMA, SPLITS, SetAside
 from factsum_ray.corpus.words import words
 from factsum_ray.evaluate.intervals import bootstrap_interval
-from factsum_ray.extract.analysis import analyse
-from factsum_ray.extract.cut import apply_cut, count_scores, find_threshold
-from factsum_ray.extract.vectors import load_vectors
+from factsum_ray.extraction.analysis import analyse
+from factsum_ray.extraction.cut import apply_cut, count_scores, find_threshold
+from factsum_ray.extraction.vectors import load_vectors
 
 VECTORISERS = ["tfidf", "doc2vec", "static", "sbert"]
 MEASURES = ["unigram_recall", "bigram_recall", "words_kept"]

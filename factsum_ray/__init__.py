@@ -1,11 +1,7 @@
 """Summarise fact-checks and news. The verbs are those of the `factsum` command."""
 
-# Loaded first: importing a subpackage later would put it in the place of the verb that shares its name.
-import factsum_ray.extract
-import factsum_ray.nightly  # noqa: F401
 from factsum_ray import checkworthy
 from factsum_ray.api import (
-    SourcesFailed,
     compare,
     extract,
     nightly,
@@ -16,7 +12,7 @@ from factsum_ray.api import (
     summarize,
     summarize_corpus,
 )
-from factsum_ray.errors import FactsumError
+from factsum_ray.errors import FactsumError, SourcesFailed
 
 __all__ = [
     "FactsumError",

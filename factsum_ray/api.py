@@ -5,34 +5,20 @@ what it needs, so `read` and `score` never load torch.
 """
 
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from factsum_ray.errors import FactsumError
+from factsum_ray.arguments import CLUSTER_FROM, Place, Source
 
 if TYPE_CHECKING:
     from factsum_ray.evaluate.comparison import Comparison
     from factsum_ray.store.runs import Run
 
-Place = str | os.PathLike[str]
-Source = Place | Mapping[str, Any] | Iterable[Place | Mapping[str, Any]]
-
-CLUSTER_FROM = 2000  # records to summarise; fewer are done before a cluster would have paid for its start
-
-
-class SourcesFailed(FactsumError):
-    """Some sources failed, and all other work was done."""
-
-    def __init__(self, result: dict[str, Any]) -> None:
-        super().__init__("\n".join(["not every source could be gathered:", *result["failures"]]))
-        self.result = result
-
 
 def run(recipe: str | None = None, *settings: str, data: Place | None = None, out: Place | None = None) -> "Run":
     """The main job, on Ray. The result has `metrics`, `manifest` and `out`, and other verbs take it as `run`."""
+    from factsum_ray.commands.run import run_job
     from factsum_ray.config import load_recipe
-    from factsum_ray.pipeline.job import run_job
 
     return run_job(load_recipe(recipe or default_recipe(), settings), data, out)
 
@@ -48,35 +34,35 @@ def compare(
 ) -> "Comparison":
     """Runs a ready-made comparison, or a recipe with each combination of `vary` (`key=a,b`) beside its controls."""
     from factsum_ray.arms import plan_arms
-    from factsum_ray.pipeline.ablation import run_arms
+    from factsum_ray.commands.compare import run_arms
 
     return run_arms(plan_arms(name or default_recipe(), settings, vary, seeds), data, out, parallel)
 
 
 def read(source: Source, *settings: str) -> list[dict[str, Any]]:
     """The records as the pipeline reads them. Rows that are set aside are listed on standard error."""
-    from factsum_ray.local.reading import read_source
+    from factsum_ray.commands.read import read_source
 
     return list(read_source(source, settings))
 
 
 def extract(source: Source, *settings: str, run: "Place | Run | None" = None) -> list[dict[str, Any]]:
     """Records with `sentences`, each a `{text, lof, kept, score}`. With no run, the threshold comes from the input."""
-    from factsum_ray.local.applying import extract_rows
+    from factsum_ray.commands.summarize import extract_rows
 
     return list(extract_rows(source, settings, run))
 
 
 def summarize(source: Source, *settings: str, run: "Place | Run | None" = None) -> list[dict[str, Any]]:
     """As `extract`, plus `summary`, `method`, `evidence` and `flags`. With no run, the summary is extractive."""
-    from factsum_ray.local.applying import summary_rows
+    from factsum_ray.commands.summarize import summary_rows
 
     return list(summary_rows(source, settings, run))
 
 
 def summarize_corpus(source: Place | Iterable[Place], *settings: str, run: "Place | Run", out: Place) -> dict[str, Any]:
     """As `summarize`, for files of any size: sharded, resumable, and into the Parquet dataset `out`. Returns counts."""
-    from factsum_ray.pipeline import summarizing
+    from factsum_ray.commands import summarize_corpus as summarizing
 
     return summarizing.summarize_corpus(
         [source] if isinstance(source, str | os.PathLike) else source, settings, run, out
@@ -85,7 +71,7 @@ def summarize_corpus(source: Place | Iterable[Place], *settings: str, run: "Plac
 
 def score(source: Source, metric: str | None = None) -> dict[str, dict[str, float]]:
     """Mean P, R and F of `summary` against `justification`, in percent. The metric follows the language."""
-    from factsum_ray.local.scoring import score_source
+    from factsum_ray.commands.score import score_source
 
     return score_source(source, metric)
 
@@ -114,25 +100,10 @@ def nightly(
 
     A word is `SOURCE`, `SOURCE=ADDRESS`, a folder of new files, or a setting. Options and failures are as in `scrape`.
     """
-    from factsum_ray.nightly.job import run_night
+    from factsum_ray.commands.nightly import run_night
 
     runs = list(run) if isinstance(run, list | tuple) else [run]
     return run_night([os.fspath(word) for word in words], runs, out, corpus, date, cluster_from, options)
-
-
-def is_setting(word: str) -> bool:
-    return bool(re.match(r"[\w.]+=", word)) and not os.path.exists(word)  # noqa: PTH110 (pathlib raises on long names)
-
-
-def split_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """A command's names, and its settings."""
-    return [word for word in words if not is_setting(word)], list(filter(is_setting, words))
-
-
-def ray_address() -> str | None:
-    """The cluster that this process was given, as a submitted job is. With none, Ray would start a private one."""
-    address = os.environ.get("RAY_ADDRESS", "local")
-    return None if address == "local" else address
 
 
 def default_recipe() -> str:

@@ -15,8 +15,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from factsum_ray import api
+from factsum_ray.arguments import CLUSTER_FROM, split_words
 from factsum_ray.checkworthy.cli import app as checkworthy_app
-from factsum_ray.errors import FactsumError
+from factsum_ray.errors import FactsumError, SourcesFailed
 from factsum_ray.output import write_chunks
 
 app = typer.Typer(
@@ -90,7 +91,7 @@ def compare(
 @app.command()
 def read(words: Inputs, output: Output = None) -> None:
     """Print the records as the pipeline reads them."""
-    from factsum_ray.local.reading import read_source
+    from factsum_ray.commands.read import read_source
 
     _write_rows(read_source(*_files_and_settings(words)), output)
 
@@ -98,7 +99,7 @@ def read(words: Inputs, output: Output = None) -> None:
 @app.command()
 def extract(words: Inputs, run: RunOption = None, output: Output = None) -> None:
     """Add each sentence's LOF, its rank score and whether it is kept."""
-    from factsum_ray.local.applying import extract_rows
+    from factsum_ray.commands.summarize import extract_rows
 
     _write_rows(extract_rows(*_files_and_settings(words), run), output)
 
@@ -116,7 +117,7 @@ def summarize(
     With no run the summary is an extractive draft. With -o NAME.html the result is a review page for an editor.
     With --out the input may be of any size, and defaults to $FACTSUM_DATA; the run defaults to $FACTSUM_OUT.
     """
-    from factsum_ray.local.applying import summary_rows
+    from factsum_ray.commands.summarize import summary_rows
 
     words = [*(words or []), *filter(None, [data])]
     if out:
@@ -189,7 +190,7 @@ def nightly(
     ] = None,
     corpus: Annotated[str | None, typer.Option(metavar="DIR", help="Default: corpus in --out.")] = None,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The partition. Default: today, UTC.")] = None,
-    cluster_from: Annotated[int, typer.Option(metavar="N", help="This many records go to Ray.")] = api.CLUSTER_FROM,
+    cluster_from: Annotated[int, typer.Option(metavar="N", help="This many records go to Ray.")] = CLUSTER_FROM,
     output: Output = None,
     **options: Any,
 ) -> None:
@@ -225,21 +226,21 @@ def _keep_interrupts(ignored: Any) -> None:
 def _write_result(work: Callable[[], dict[str, Any]], output: str | None) -> None:
     try:
         _write_rows([work()], output)
-    except api.SourcesFailed as error:
+    except SourcesFailed as error:
         _write_rows([error.result], output)
         print(f"factsum: {error}", file=sys.stderr)
         sys.exit(SOURCES_FAILED)
 
 
 def _files_and_settings(words: list[str], default: str | None = None) -> tuple[list[str], list[str]]:
-    files, settings = api.split_words(words)
+    files, settings = split_words(words)
     if not (files := files or list(filter(None, [default]))):
         raise FactsumError("no input: name a file or a folder")
     return files, settings
 
 
 def _recipe_and_settings(words: list[str] | None) -> tuple[str | None, list[str]]:
-    names, settings = api.split_words(words or [])
+    names, settings = split_words(words or [])
     if len(names) > 1:
         raise FactsumError(f"'{names[1]}' is not a setting: write key=value, or give data with --data")
     return names[0] if names else None, settings

@@ -26,6 +26,7 @@ RECIPES = Path(__file__).parent / "recipes"
 
 Metric = Literal["rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"]
 Precision = Literal["auto", "bf16", "fp32"]
+Operations = Literal["auto", "fused", "plain"]  # auto takes the fused GPU kernels if they pass their check
 Split = Literal["validation", "test", "oodtest", "unlabelled"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -87,6 +88,7 @@ class TrainSettings(Settings):
     schedule: Literal["linear", "constant"] = "linear"
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     precision: Precision = "auto"
+    operations: Operations = "auto"
     workers: PositiveInt | None = None  # None takes every GPU, or one CPU worker
     accelerators: tuple[Annotated[str, Field(min_length=1)], ...] = ()  # empty prefers A100s and A40s to other GPUs
     token_budget: PositiveInt | None = None  # tokens in one forward pass; None sizes it from the device
@@ -105,6 +107,7 @@ class DecodeSettings(Settings):
     guard: bool = True
     splits: Annotated[tuple[Split, ...], Field(min_length=1)] = ("test", "oodtest", "unlabelled")
     precision: Precision = "auto"
+    operations: Operations = "auto"
 
 
 class ScoreSettings(Settings):

@@ -4,6 +4,7 @@ import errno
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 # In an address: a user and password before the host, and a signature or token in the query.
 _CREDENTIALS = re.compile(
@@ -16,6 +17,14 @@ class FactsumError(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(_CREDENTIALS.sub("***", message))
+
+
+class SourcesFailed(FactsumError):
+    """Some sources failed, and all other work was done."""
+
+    def __init__(self, result: dict[str, Any]) -> None:
+        super().__init__("\n".join(["not every source could be gathered:", *result["failures"]]))
+        self.result = result
 
 
 class LossDiverged(FactsumError):

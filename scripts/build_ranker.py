@@ -10,9 +10,9 @@ import pyarrow as pa
 from factsum_ray.config import DataSettings, ExtractSettings
 from factsum_ray.corpus.reading import read_records
 from factsum_ray.corpus.record import RECORD_SCHEMA, SetAside
-from factsum_ray.extract.analysis import analyse
-from factsum_ray.extract.ranker import BUNDLED, train_ranker
-from factsum_ray.extract.vectors import load_vectors
+from factsum_ray.extraction.analysis import analyse
+from factsum_ray.extraction.ranker import BUNDLED, train_ranker
+from factsum_ray.extraction.vectors import load_vectors
 
 SEED = 0
 SHARD_ROWS = 500

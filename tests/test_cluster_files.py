@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from factsum_ray.config import load_recipe
-from factsum_ray.pipeline.autoscaling import capacity_of
-from factsum_ray.pipeline.capacity import ACCELERATOR, Node, plan_workers
+from factsum_ray.engine.autoscaling import capacity_of
+from factsum_ray.engine.capacity import ACCELERATOR, Node, plan_workers
 
 ROOT = Path(__file__).parents[1]
 FILES = ["cluster.yaml", "cluster-a40.yaml"]

@@ -7,7 +7,7 @@ on standard error.
 
 from typing import Any
 
-from factsum_ray.api import Place, Source
+from factsum_ray.arguments import Place, Source
 
 METHODS = ("ours", "N", "W", "NW")
 TOP = 20
@@ -27,8 +27,8 @@ def rank(
     The `top` ones get `reasons` if asked, and with an `archive` their nearest `fact_checks`. A setting such as
     `data.columns.report=NAME` names a corpus's column.
     """
-    from factsum_ray.checkworthy.reading import Reader
-    from factsum_ray.checkworthy.results import Options, results
+    from factsum_ray.commands.rank_claims import Options, results
+    from factsum_ray.transcripts.reader import Reader
 
     options = Options(settings, model, archive, top, reasons, cluster)
     return [row for _, rows in results(Reader(source, settings), options) for row in rows]
@@ -50,7 +50,7 @@ def write_ranking(
 
     The `format` is `jsonl`, `checkthat` or `html`, and by default follows the name of `output`.
     """
-    from factsum_ray.checkworthy.results import Options, write_results
+    from factsum_ray.commands.rank_claims import Options, write_results
 
     write_results(source, output, out, format, Options(settings, model, archive, top, reasons, cluster))
 
@@ -70,13 +70,13 @@ def train(
     `claims` are fact-checks that take the place of those the bundled model learnt from. The methods W and NW need
     `word2vec` vectors, or a `corpus` to train them on.
     """
-    from factsum_ray.checkworthy.training import train_model
+    from factsum_ray.worthiness.training import train_model
 
     return train_model(source, out, method, claims, word2vec, corpus, seed)
 
 
 def evaluate(source: Source, *, model: Place | None = None, cluster: bool | None = None) -> dict[str, Any]:
     """`map`, `r_precision`, `p@5`, `p@10` and `p@50` on labelled transcripts, and the same for each of the `files`."""
-    from factsum_ray.checkworthy.evaluation import evaluate_model
+    from factsum_ray.commands.evaluate_ranking import evaluate_model
 
     return evaluate_model(source, model, cluster)

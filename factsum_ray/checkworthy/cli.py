@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from factsum_ray import checkworthy
-from factsum_ray.api import split_words
+from factsum_ray.arguments import split_words
 from factsum_ray.output import write_chunks
 
 app = typer.Typer(help="Rank a transcript's sentences by how much they deserve a fact-check.", no_args_is_help=True)

@@ -12,7 +12,7 @@ from factsum_ray.errors import FactsumError
 from factsum_ray.evaluate.baselines import BASELINES
 from factsum_ray.evaluate.intervals import bootstrap_interval
 from factsum_ray.evaluate.metrics import measures
-from factsum_ray.evaluate.scoring import by_split, score_array, scored_metrics
+from factsum_ray.evaluate.run_metrics import by_split, score_array, scored_metrics
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from factsum_ray.pipeline.capacity import Pool
-from factsum_ray.pipeline.cluster import Cluster
-from factsum_ray.pipeline.shards import each
+from factsum_ray.engine.capacity import Pool
+from factsum_ray.engine.cluster import Cluster
+from factsum_ray.engine.shards import each
 
 BATCHES_A_CORE = 200  # in one round: minutes of work, against seconds to start the pool, and 20 MB of text
 ACTORS_A_GPU = 8  # the measures are taken on the CPU

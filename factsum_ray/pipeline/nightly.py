@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from factsum_ray.local.applying import GPU_ROWS_AT_ONCE, ROWS_AT_ONCE
-from factsum_ray.pipeline.capacity import Pool
-from factsum_ray.pipeline.cluster import Cluster
-from factsum_ray.pipeline.shards import each
+from factsum_ray.commands.summarize import GPU_ROWS_AT_ONCE, ROWS_AT_ONCE
+from factsum_ray.engine.capacity import Pool
+from factsum_ray.engine.cluster import Cluster
+from factsum_ray.engine.shards import each
 
 
 def on_cluster(

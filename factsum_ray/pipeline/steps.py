@@ -13,27 +13,28 @@ import pyarrow.compute as pc
 from factsum_ray import progress
 from factsum_ray.config import ExtractSettings, Recipe
 from factsum_ray.corpus.languages import metrics_for
+from factsum_ray.corpus.sharding import READ_VERSION, data_fingerprint, read_corpus, say_set_aside
+from factsum_ray.engine.capacity import Need, Pool, plan_workers
+from factsum_ray.engine.cluster import Cluster
+from factsum_ray.engine.shards import Shards, Transform, each, fold, transform
+from factsum_ray.engine.workers import run_workers
 from factsum_ray.errors import FactsumError
-from factsum_ray.evaluate.scoring import score_table, summarise_scores
-from factsum_ray.evaluate.selection import add_summaries
-from factsum_ray.extract.analysis import analyse
-from factsum_ray.extract.cut import ScoreCounts, apply_cut, count_scores, find_threshold
-from factsum_ray.extract.ranker import Ranker, train_ranker
-from factsum_ray.extract.triplets import mine_triplets
-from factsum_ray.extract.vectors import load_vectors
-from factsum_ray.pipeline import training
-from factsum_ray.pipeline.capacity import Need, Pool, plan_workers
-from factsum_ray.pipeline.cluster import Cluster
-from factsum_ray.pipeline.reading import READ_VERSION, data_fingerprint, read_corpus, say_set_aside
-from factsum_ray.pipeline.shards import Shards, Transform, each, fold, transform
-from factsum_ray.pipeline.workers import run_workers
+from factsum_ray.evaluate.checkers import load_checkers
+from factsum_ray.evaluate.run_metrics import score_table, summarise_scores
+from factsum_ray.extraction.analysis import analyse
+from factsum_ray.extraction.cut import ScoreCounts, apply_cut, count_scores, find_threshold
+from factsum_ray.extraction.ranker import Ranker, train_ranker
+from factsum_ray.extraction.triplets import mine_triplets
+from factsum_ray.extraction.vectors import load_vectors
 from factsum_ray.report.statistics import CorpusStatistics
 from factsum_ray.seq2seq.prompts import add_prompts
 from factsum_ray.seq2seq.vocabulary import Vocabulary
+from factsum_ray.stages import training_loops as training
 from factsum_ray.store.location import Location
 from factsum_ray.store.models import model_revision, pinned
 from factsum_ray.store.runs import MODEL, RANKER, TOKENIZER
 from factsum_ray.store.steps import Step, StepStore, blaming_damage
+from factsum_ray.writers.selection import add_summaries
 
 STATISTICS, METRICS = "statistics.json", "metrics.json"
 EMBEDDERS_A_GPU = 4  # each spends most of its time on the CPU, splitting and tokenising
@@ -87,7 +88,7 @@ class Steps:
         def work(folder: Location) -> dict[str, Any]:
             # A request that can never be met fails now, not after embedding.
             self._scaling(self.recipe.train.batch_size)
-            corpus = read_corpus(self.cluster, self.files, self.recipe.data, folder)
+            corpus = read_corpus(partial(each, self.cluster), self.files, self.recipe.data, folder)
             splits = corpus["counts"]["splits"]
             if splits.get("train", 0) < 2:
                 raise FactsumError(
@@ -211,7 +212,7 @@ class Steps:
         tokenizer_file = self.done["tokenizer"].folder / TOKENIZER
 
         def prepare() -> Transform:
-            from factsum_ray.seq2seq.writer import Writer
+            from factsum_ray.writers.trained import Writer
 
             return Writer(model.uri, Vocabulary.load(tokenizer_file), recipe, typical).add_candidates
 
@@ -227,6 +228,7 @@ class Steps:
         self._step("decode", 1, work, keys, ["train"])
 
     def summarize(self) -> None:
+        recipe = self.recipe
         settings, words = self.recipe.decode, self.done["read"].result["target_words"]
         tokenizer_file = self.done["tokenizer"].folder / TOKENIZER
 
@@ -234,7 +236,7 @@ class Steps:
             vocabulary = Vocabulary.load(tokenizer_file)
 
             def choose(decoded: pa.Table) -> pa.Table:
-                table = add_summaries(decoded, settings, words).drop_columns("candidates")
+                table = add_summaries(decoded, recipe, words, load_checkers(recipe)).drop_columns("candidates")
                 lengths = [len(tokens) for tokens in vocabulary.encode(table["summary"].to_pylist())]
                 return table.append_column("summary_length", pa.array(lengths, pa.int32()))
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from factsum_ray.config import flatten
 from factsum_ray.corpus.record import SPLITS
 from factsum_ray.evaluate.metrics import measures
-from factsum_ray.evaluate.scoring import by_split, score_array, scored_metrics
+from factsum_ray.evaluate.run_metrics import by_split, score_array, scored_metrics
 from factsum_ray.report import charts
 from factsum_ray.report.pages import render
 from factsum_ray.report.statistics import LOF_BIN, TOKEN_BIN, CorpusStatistics

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from factsum_ray.grouping import within_budget
+
 
 def plan_steps(rows: int, batch_size: int, epochs: int, seed: int) -> Iterator[np.ndarray]:
     """The rows of each optimiser step: every row once an epoch."""
@@ -23,14 +25,5 @@ def share_of(lengths: np.ndarray, rank: int, workers: int) -> np.ndarray:
 
 def group_by_length(lengths: np.ndarray, budget: int, padded: bool = False) -> list[np.ndarray]:
     """Indexes in groups of like length, longest first, each within `budget` tokens unless it is a single row."""
-    groups: list[list[int]] = []
-    used = 0
-    for index in np.argsort(-lengths, kind="stable"):
-        cost = lengths[groups[-1][0] if padded and groups else index]
-        if groups and used + cost <= budget:
-            groups[-1].append(index)
-            used += cost
-        else:
-            groups.append([index])
-            used = lengths[index]
-    return [np.array(group) for group in groups]
+    order = np.argsort(-lengths, kind="stable")
+    return [np.array(group) for group in within_budget(order, budget, lengths.__getitem__, padded)]

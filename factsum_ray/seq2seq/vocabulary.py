@@ -8,7 +8,7 @@ import numpy as np
 
 from factsum_ray.corpus.languages import get_language
 from factsum_ray.errors import FactsumError
-from factsum_ray.extract.pretrained import plain_tokenizer, tokenise
+from factsum_ray.extraction.pretrained import plain_tokenizer, tokenise
 from factsum_ray.seq2seq.spelling import Spelling
 from factsum_ray.store.location import Location
 

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow.compute as pc
 
 from factsum_ray import progress
-from factsum_ray.api import Place, SourcesFailed
-from factsum_ray.errors import FactsumError
+from factsum_ray.arguments import Place
+from factsum_ray.errors import FactsumError, SourcesFailed
 from factsum_ray.sources.client import Client, site_of
 from factsum_ray.sources.crawling import PageCrawler, PolitiFactCrawler
 from factsum_ray.sources.demagog import DemagogCrawler

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factsum_ray.checkworthy.context import context
-from factsum_ray.checkworthy.features import EVERY_GROUP, feature_names, measure, topics
+from factsum_ray.worthiness.context import context
+from factsum_ray.worthiness.features import EVERY_GROUP, feature_names, measure, topics
 
 NAMES = feature_names(EVERY_GROUP)
 # For each feature, a sentence that has more of it and one that has less.

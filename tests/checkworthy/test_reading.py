@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factsum_ray.checkworthy import reading
-from factsum_ray.checkworthy.captions import caption_sentences
-from factsum_ray.checkworthy.reading import Reader
-from factsum_ray.checkworthy.turns import plain_sentences
 from factsum_ray.errors import FactsumError
+from factsum_ray.transcripts import reader as reading
+from factsum_ray.transcripts.captions import caption_sentences
+from factsum_ray.transcripts.reader import Reader
+from factsum_ray.transcripts.turns import plain_sentences
 
 SPANISH = "El desempleo bajó un cuarenta por ciento desde que llegamos al gobierno de la ciudad. "
 

@@ -9,10 +9,10 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import average_precision_score
 
 from factsum_ray import FactsumError, checkworthy
-from factsum_ray.checkworthy.evaluation import measure_order
-from factsum_ray.checkworthy.features import NUTRITION, measure, spelt_words
-from factsum_ray.checkworthy.model import BUNDLED, load_model
-from factsum_ray.checkworthy.supervision import claims_and_quotations
+from factsum_ray.commands.evaluate_ranking import measure_order
+from factsum_ray.worthiness.features import NUTRITION, measure, spelt_words
+from factsum_ray.worthiness.model import BUNDLED, load_model
+from factsum_ray.worthiness.supervision import claims_and_quotations
 
 
 @pytest.fixture

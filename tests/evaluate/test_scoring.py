@@ -6,7 +6,7 @@ import pytest
 from factsum_ray.errors import FactsumError
 from factsum_ray.evaluate.faithfulness import FLAG_KINDS, Guard
 from factsum_ray.evaluate.metrics import mean_scores
-from factsum_ray.evaluate.scoring import SYSTEMS, score_table, summarise_scores
+from factsum_ray.evaluate.run_metrics import SYSTEMS, score_table, summarise_scores
 
 SENTENCES = ["The mayor spoke on Monday.", "City records show that taxes rose.", "No one disputes them."]
 

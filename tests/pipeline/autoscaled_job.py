@@ -7,10 +7,10 @@ from ray.train import RunConfig, ScalingConfig
 from ray.train.collective import broadcast_from_rank_zero
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
+from factsum_ray.engine.capacity import ACCELERATOR, Need, Pool, plan_workers
+from factsum_ray.engine.cluster import Cluster
+from factsum_ray.engine.shards import each
 from factsum_ray.errors import FactsumError
-from factsum_ray.pipeline.capacity import ACCELERATOR, Need, Pool, plan_workers
-from factsum_ray.pipeline.cluster import Cluster
-from factsum_ray.pipeline.shards import each
 
 
 def accelerators_up():

@@ -16,7 +16,7 @@ import torch
 import yaml
 from transformers import MT5Config, MT5ForConditionalGeneration, T5Config, T5ForConditionalGeneration, T5Tokenizer
 
-from factsum_ray.pipeline.cluster import STAY_LOCAL
+from factsum_ray.engine.cluster import STAY_LOCAL
 from factsum_ray.store.location import Location
 
 ROOT = Path(__file__).parents[2]

@@ -12,11 +12,11 @@ import pytest
 import requests
 import yaml
 
+from factsum_ray.engine import autoscaling
+from factsum_ray.engine.autoscaling import Autoscaler, capacity_of
+from factsum_ray.engine.capacity import ACCELERATOR, Need, Node
+from factsum_ray.engine.cluster import STAY_LOCAL
 from factsum_ray.errors import FactsumError
-from factsum_ray.pipeline import autoscaling
-from factsum_ray.pipeline.autoscaling import Autoscaler, capacity_of
-from factsum_ray.pipeline.capacity import ACCELERATOR, Need, Node
-from factsum_ray.pipeline.cluster import STAY_LOCAL
 
 ROOT = Path(__file__).parents[2]
 SMALL_STORE = 80 << 20

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
+from factsum_ray.engine.capacity import ACCELERATOR, Capacity, Need, Node, Pool, plan_workers
 from factsum_ray.errors import FactsumError
-from factsum_ray.pipeline.capacity import ACCELERATOR, Capacity, Need, Node, Pool, plan_workers
 
 HEAD = Node(4, head=True)
 A100, A40, T4 = Node(96, 8, "A100", up=False), Node(16, 2, "A40"), Node(4, 1, "T4")

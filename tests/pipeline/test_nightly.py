@@ -16,7 +16,7 @@ import pytest
 
 import factsum_ray
 from factsum_ray import FactsumError, SourcesFailed
-from factsum_ray.local import applying
+from factsum_ray.commands import summarize as applying
 from factsum_ray.sources import collection
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
@@ -219,9 +219,9 @@ def test_kills_and_two_at_once_lose_and_double_nothing(finished, storage, inbox)
     out = Location.of(f"{storage}/killed-nights")
     # Each line of input forks one more night, so that the libraries are imported once.
     code = f"""if True:
-        import os, sys, factsum_ray, factsum_ray.nightly.job, factsum_ray.seq2seq.writer
+        import os, sys, factsum_ray, factsum_ray.commands.nightly, factsum_ray.writers.trained
         from transformers import AutoModelForSeq2SeqLM, T5ForConditionalGeneration
-        from factsum_ray.local import applying
+        from factsum_ray.commands import summarize as applying
         applying.ROWS_AT_ONCE = 2
         for line in sys.stdin:
             if line.strip() == "wait":

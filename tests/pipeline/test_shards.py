@@ -8,17 +8,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from factsum_ray.corpus.sharding import Note, _find_repeats
+from factsum_ray.engine.capacity import Pool
+from factsum_ray.engine.cluster import Cluster
+from factsum_ray.engine.shards import Shards, each, transform
 from factsum_ray.errors import FactsumError
-from factsum_ray.pipeline.capacity import Pool
-from factsum_ray.pipeline.cluster import Cluster
-from factsum_ray.pipeline.reading import Note, _find_repeats
-from factsum_ray.pipeline.shards import Shards, consecutive, each, transform
+from factsum_ray.grouping import within_budget
 from factsum_ray.store.location import Location
 
 
 @given(st.lists(st.integers(1, 9), max_size=30), st.integers(0, 20))
 def test_groups_keep_the_order_and_the_limit(sizes, limit):
-    groups = consecutive(dict(enumerate(sizes)), limit)
+    groups = list(within_budget(range(len(sizes)), limit, sizes.__getitem__))
     assert [key for group in groups for key in group] == list(range(len(sizes)))
     assert all(len(group) == 1 or sum(sizes[key] for key in group) <= limit for group in groups)
 

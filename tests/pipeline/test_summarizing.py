@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import factsum_ray
-from factsum_ray.pipeline import reading
+from factsum_ray.corpus import sharding as reading
 from factsum_ray.store.runs import Run
 
 

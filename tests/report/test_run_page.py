@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from factsum_ray.config import Recipe
-from factsum_ray.evaluate.scoring import score_table, summarise_scores
+from factsum_ray.evaluate.run_metrics import score_table, summarise_scores
 from factsum_ray.report.run_page import render_run_page
 from factsum_ray.report.statistics import CorpusStatistics
 

@@ -51,7 +51,7 @@ def tiny_model():
     return build
 
 
-@pytest.fixture(params=["portable", "fused"])
+@pytest.fixture(params=["plain", "fused"])
 def ops(request, require):
     if request.param == "fused":
         require(find_spec("triton"), "Triton")

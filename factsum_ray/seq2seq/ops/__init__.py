@@ -1,4 +1,4 @@
-"""The few operations that T5 needs besides matrix products, in plain torch (`portable`) and in Triton (`fused`).
+"""The few operations that T5 needs besides matrix products, in plain torch (`plain`) and in Triton (`fused`).
 
 Both modules offer `dropout`, `add_norm`, `activate`, `prepare_bias` and `attend`, and for decoding `store_source`,
 `attend_source` and `attend_history`.
@@ -9,7 +9,7 @@ from types import ModuleType
 
 import torch
 
-from factsum_ray.seq2seq.ops import portable
+from factsum_ray.seq2seq.ops import plain
 
 FUSED_HEAD_SIZES = (16, 32, 64, 128)
 
@@ -26,4 +26,4 @@ def pick_ops(device: torch.device, dtype: torch.dtype, head_size: int) -> Module
         from factsum_ray.seq2seq.ops import fused
 
         return fused
-    return portable
+    return plain

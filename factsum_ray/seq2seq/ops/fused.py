@@ -1,4 +1,4 @@
-"""The operations of `portable` as Triton kernels, each one pass over GPU memory."""
+"""The operations of `plain` as Triton kernels, each one pass over GPU memory."""
 
 from torch import Tensor
 from torch.nn.functional import dropout

@@ -1,0 +1,1 @@
+"""One file for each command. A command picks its stages and hands them to the engine."""

@@ -1,0 +1,135 @@
+"""`factsum nightly`, from its arguments to the partition."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from datetime import UTC, date, datetime
+from typing import Any, TypeVar
+
+from factsum_ray import progress
+from factsum_ray.arguments import Place, is_setting
+from factsum_ray.commands.rescore import Rescorer
+from factsum_ray.commands.summarize import open_run
+from factsum_ray.config import DataSettings
+from factsum_ray.engine.cluster import Cluster
+from factsum_ray.errors import FactsumError, SourcesFailed
+from factsum_ray.nights.drift import expectations
+from factsum_ray.nights.partitions import NIGHTS, REPORT, SET_ASIDE, Results
+from factsum_ray.nights.pins import choose_runs, run_id
+from factsum_ray.sources.collection import collections_in
+from factsum_ray.sources.folders import FolderReader
+from factsum_ray.sources.intake import Intake, Tally
+from factsum_ray.sources.options import CrawlOptions
+from factsum_ray.sources.scraping import CRAWLERS, crawl, gather_each, starts_of
+from factsum_ray.store.ledger import Conflict
+from factsum_ray.store.location import Location
+from factsum_ray.store.runs import Run
+
+FILES = "files"  # the part of the corpus that folders fill
+
+Outcome = TypeVar("Outcome")
+
+
+def run_night(
+    words: Sequence[str],
+    given_runs: Sequence[Any],
+    out: Place | None,
+    corpus: Place | None,
+    day: str | None,
+    cluster_from: int,
+    given_options: dict[str, Any],
+) -> dict[str, Any]:
+    (sources, folders, settings), options, day = _sort_words(words), CrawlOptions.of(given_options), _day(day)
+    home = Location.for_results(out or f"{os.environ.get('FACTSUM_OUT', '').rstrip('/') or '~/factsum-runs'}/nightly")
+    store = Location.for_results(corpus) if corpus else home / "corpus"
+    if not sources and not folders and not collections_in(store):
+        raise FactsumError(f"no input: name a source or a folder, or a --corpus that was scraped ({store} is none)")
+    if own := [folder for folder in folders if folder == home.uri or f"{folder}/".startswith(f"{store}/")]:
+        raise FactsumError(f"{own[0]} is the job's own folder, not one of new files")
+    runs = _until_settled(home, lambda results: choose_runs(given_runs, results.ledger.notes.get("pinned", [])))
+    # The corpus has the record's own column names, whatever the files had.
+    recipes = [open_run(run, [*settings, "data.columns={}"]) for run in runs]
+    expected = {run_id(run): expectations(run) for run in runs}
+
+    tallies = [crawl(name, starts, store, options) for name, starts in sources.items()]
+    if folders:
+        reading = open_run(runs[0], ["data.language=null", *settings])[1].data
+        tallies.append(_read_folders(folders, reading, store, [home, *(run.out for run in runs)], options))
+
+    with Cluster() as cluster:
+        rescorer = Rescorer(recipes, store, cluster, cluster_from)
+
+        def finish(results: Results) -> None:
+            _pin(results, runs, expected)
+            _note_sources(results, day, tallies)
+            rescorer.catch_up(results, day)
+            for unwritten in results.unwritten:  # an earlier night's too, if it was killed
+                results.write(unwritten)
+
+        _until_settled(home, finish)
+    return _conclude(home / NIGHTS / day, [failure for tally in tallies for failure in tally.failures])
+
+
+def _sort_words(words: Sequence[str]) -> tuple[dict[str, list[str]], list[str], list[str]]:
+    sources, folders, settings = dict[str, list[str]](), [], []
+    for word in words:
+        name, _, address = word.partition("=")
+        if name in CRAWLERS:
+            sources.setdefault(name, []).append(address)
+        elif is_setting(word):
+            settings.append(word)
+        else:
+            folders.append(Location.of(word).uri)
+    if not sources and not folders and os.environ.get("FACTSUM_DATA"):
+        folders = [Location.of(os.environ["FACTSUM_DATA"]).uri]
+    return {name: starts_of(name, addresses) for name, addresses in sources.items()}, folders, settings
+
+
+def _day(given: str | None) -> str:
+    try:
+        return (date.fromisoformat(str(given)) if given else datetime.now(UTC).date()).isoformat()
+    except ValueError:
+        raise FactsumError(f"--date {given}: write it as YYYY-MM-DD") from None
+
+
+def _read_folders(
+    folders: list[str], settings: DataSettings, corpus: Location, results: list[Location], options: CrawlOptions
+) -> Tally:
+    def gather(intake: Intake, start: str) -> None:
+        FolderReader(intake, settings, [corpus, *results]).gather(start)
+
+    return gather_each(corpus / FILES, folders, gather, options)
+
+
+def _until_settled(home: Location, work: Callable[[Results], Outcome]) -> Outcome:
+    """Of two runs that commit at once, one wins. The other starts again from what is then left."""
+    while True:
+        try:
+            return work(Results(home))
+        except Conflict:
+            progress.say("another run is at work here, so this one looks again at what is left")
+
+
+def _pin(results: Results, runs: list[Run], expected: dict[str, Any]) -> None:
+    for run in runs:
+        run.keep()
+    notes = results.ledger.notes
+    results.ledger.commit(pinned=[run.kept.uri for run in runs], expected=notes.get("expected", {}) | expected)
+
+
+def _note_sources(results: Results, day: str, tallies: list[Tally]) -> None:
+    listed = {tuple(row.values()) for row in results.set_aside(day)}
+    rows = {tuple((row := asdict(entry)).values()): row for tally in tallies for entry in tally.set_aside}
+    failures = [failure for tally in tallies for failure in tally.failures]
+    results.add(day, {}, {SET_ASIDE: [row for key, row in rows.items() if key not in listed]}, failures=failures)
+
+
+def _conclude(folder: Location, failures: list[str]) -> dict[str, Any]:
+    report = (folder / REPORT).read_json() | {"folder": folder.uri, "failures": failures}
+    progress.say(f"{folder}: {report['records']:,} summaries, {report['set_aside']:,} set aside")
+    for name, run in report["runs"].items():
+        if run["drifted"]:
+            progress.say(f"run {name}: unlike its training in {', '.join(run['drifted'])}")
+    if failures:
+        raise SourcesFailed(report)
+    return dict(report)

@@ -1,0 +1,1 @@
+"""Runs work in this process or on Ray. Only this package imports Ray."""

@@ -1,1 +1,0 @@
-"""The verbs that one process handles faster than a cluster."""

@@ -1,0 +1,1 @@
+"""What the nightly job stores: pinned runs, the index of claims and dated results."""

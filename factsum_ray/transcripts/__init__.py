@@ -1,0 +1,1 @@
+"""Reads debates, speeches, captions and articles into sentences with their speakers."""

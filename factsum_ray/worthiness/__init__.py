@@ -1,0 +1,1 @@
+"""Models that score how much a sentence deserves a fact-check."""

@@ -1,0 +1,1 @@
+"""Writers take reports as text and give candidate summaries."""
