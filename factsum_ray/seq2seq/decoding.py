@@ -1,20 +1,21 @@
 """Writing token by token. A report's hypotheses share its keys and values, and no cache is ever reordered."""
 
 from collections.abc import Callable, Sequence
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from factsum_ray.config import Operations
 from factsum_ray.hardware import free_memory, release_freed_memory, reuse_freed_memory
 from factsum_ray.seq2seq import stock
 from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.graphs import Recorder
 from factsum_ray.seq2seq.packing import Spans, pack
+from factsum_ray.seq2seq.paths import pick_path
 from factsum_ray.seq2seq.search import Search, SearchPlan, take_rows
-from factsum_ray.seq2seq.t5 import T5, is_t5
+from factsum_ray.seq2seq.t5 import T5
 
 CPU_BATCH_BYTES = 2 << 30  # larger batches are no faster there
 ENCODER_TOKENS = {"cpu": 1024, "cuda": 65536}  # in one pass: what stays in a CPU's cache, and what fills a GPU
@@ -22,11 +23,12 @@ STEPS_BETWEEN_LOOKS = 8  # on a GPU, where asking which reports have finished em
 
 
 class Decoder:
-    def __init__(self, model: Any, dtype: torch.dtype, ops: ModuleType | None = None) -> None:
+    def __init__(self, model: Any, dtype: torch.dtype, operations: Operations = "auto") -> None:
         reuse_freed_memory()
         self.model, self.dtype = model, dtype
+        ops, self.path = pick_path(model, dtype, operations)
         with torch.no_grad():
-            self.t5 = T5(model, dtype, ops=ops) if is_t5(model) else None
+            self.t5 = T5(model, dtype, ops) if ops else None
 
     @torch.no_grad()
     def generate(self, sources: Sequence[np.ndarray], plan: SearchPlan) -> list[list[list[int]]]:

@@ -1,21 +1,21 @@
 """The loss of some rows and its gradient, in as many passes as the device's memory asks for."""
 
 from collections.abc import Callable, Iterator, Sequence
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from factsum_ray.config import Operations
 from factsum_ray.hardware import free_memory
 from factsum_ray.seq2seq import stock
 from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.graphs import Recorder
 from factsum_ray.seq2seq.memory import fit_token_budget, pass_bytes, token_bytes
-from factsum_ray.seq2seq.ops import pick_ops
 from factsum_ray.seq2seq.packing import IGNORED, Packed, Spans, send
-from factsum_ray.seq2seq.t5 import T5, is_t5
+from factsum_ray.seq2seq.paths import pick_path
+from factsum_ray.seq2seq.t5 import T5
 
 Pair = tuple[np.ndarray, np.ndarray]  # a source's tokens and its target's
 
@@ -37,10 +37,10 @@ class Objective:
 
     def __init__(
         self, model: Any, dtype: torch.dtype, dropout: float, longest: int, token_budget: int | None = None,
-        ops: ModuleType | None = None,
+        operations: Operations = "auto",
     ) -> None:  # fmt: skip
         self.model, self.dtype, self.dropout = model, dtype, dropout
-        self.ops = (ops or pick_ops(model.device, dtype, model.config.d_kv)) if is_t5(model) else None
+        self.ops, self.path = pick_path(model, dtype, operations)
         self.fixed_shapes = bool(self.ops and self.ops.CAPTURABLE)
         self.recorder = Recorder() if self.fixed_shapes and model.device.type == "cuda" else None
         self.graphs: dict[Shape, tuple[Tensor, Callable[[], None]]] = {}
@@ -98,7 +98,8 @@ class Objective:
         sources, inputs, labels, source_lengths, target_lengths = values.split(sizes)
         source = Packed(sources, Spans.of(source_lengths, shape.longest_source))
         target = Packed(inputs, Spans.of(target_lengths, shape.longest_target))
-        return T5(self.model, self.dtype, dropout, self.ops).loss(source, target, labels)
+        assert self.ops
+        return T5(self.model, self.dtype, self.ops, dropout).loss(source, target, labels)
 
     def _replay(self, recorder: Recorder, shape: Shape, values: Tensor) -> None:
         if shape not in self.graphs:

@@ -9,7 +9,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from factsum_ray.seq2seq.loss import summed_cross_entropy
-from factsum_ray.seq2seq.ops import pick_ops
 from factsum_ray.seq2seq.packing import Packed
 from factsum_ray.seq2seq.relative_bias import RelativeBias
 
@@ -45,11 +44,11 @@ def is_t5(model: Any) -> bool:
 class T5:
     """A view of the model's weights as they are now, in `dtype`. Gradients flow back to the fp32 parameters."""
 
-    def __init__(self, model: Any, dtype: torch.dtype, dropout: float = 0.0, ops: ModuleType | None = None) -> None:
+    def __init__(self, model: Any, dtype: torch.dtype, ops: ModuleType, dropout: float = 0.0) -> None:
         self.config = model.config
         self.dtype = dtype
         self.dropout = dropout
-        self.ops = ops or pick_ops(model.device, dtype, self.config.d_kv)
+        self.ops = ops
         self.encoder = self._view_stack(model.encoder)
         self.decoder = self._view_stack(model.decoder)
         self.vocabulary = self._join(model.lm_head)

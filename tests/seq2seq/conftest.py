@@ -52,10 +52,15 @@ def tiny_model():
 
 
 @pytest.fixture(params=["plain", "fused"])
-def ops(request, require):
+def operations(request, require):
     if request.param == "fused":
         require(find_spec("triton"), "Triton")
-    return import_module(f"factsum_ray.seq2seq.ops.{request.param}")
+    return request.param
+
+
+@pytest.fixture
+def ops(operations):
+    return import_module(f"factsum_ray.seq2seq.ops.{operations}")
 
 
 @pytest.fixture(scope="session")

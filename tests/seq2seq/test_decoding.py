@@ -61,10 +61,10 @@ def test_output_matches_the_stock_model(trained, sources, family, plan):
     assert [hypotheses[0] for hypotheses in written] == [stock_output(trained[family], row, plan) for row in sources]
 
 
-def test_both_sets_of_operations_write_the_same(trained, sources, ops):
+def test_both_sets_of_operations_write_the_same(trained, sources, operations):
     plan = SearchPlan(18, beams=2, samples=1, min_tokens=2 if torch.cuda.is_available() else 17)
     few = sources if torch.cuda.is_available() else sources[:1]  # Triton's interpreter is slow
-    written = Decoder(trained["mt5"], torch.float32, ops).generate(few, plan)
+    written = Decoder(trained["mt5"], torch.float32, operations).generate(few, plan)
     assert [hypotheses[0] for hypotheses in written] == [stock_output(trained["mt5"], row, plan) for row in few]
 
 

@@ -5,7 +5,6 @@ from transformers import MT5Config, MT5ForConditionalGeneration
 from factsum_ray.errors import FactsumError
 from factsum_ray.seq2seq.memory import fit_token_budget, token_bytes
 from factsum_ray.seq2seq.objective import Objective
-from factsum_ray.seq2seq.ops import plain
 
 GIB = 2**30
 
@@ -24,7 +23,7 @@ def test_the_estimate_covers_what_the_backward_pass_keeps(tiny_model, random_pai
         return sum(sizes.values())
 
     model = tiny_model(family)
-    objective = Objective(model, torch.float32, 0.1, 100, 1000, plain)
+    objective = Objective(model, torch.float32, 0.1, 100, 1000, "plain")
     a_token = (kept_bytes(3) - kept_bytes(1)) / 200
     assert a_token <= token_bytes(model, torch.float32, 100) <= 10 * a_token
 

@@ -41,9 +41,9 @@ def assert_matches_stock(model, pairs, dtype=torch.float32, tolerance=1e-3, **op
 
 
 @pytest.mark.parametrize("family", ["t5", "flan-t5", "mt5"])
-def test_loss_and_gradients_match_the_stock_model(tiny_model, random_pairs, family, ops):
-    lengths = LENGTHS if family == "t5" or not ops.CAPTURABLE else [(9, 3)]  # Triton's interpreter is slow
-    assert_matches_stock(tiny_model(family), random_pairs(*lengths), ops=ops)
+def test_loss_and_gradients_match_the_stock_model(tiny_model, random_pairs, family, operations):
+    lengths = LENGTHS if family == "t5" or operations == "plain" else [(9, 3)]  # Triton's interpreter is slow
+    assert_matches_stock(tiny_model(family), random_pairs(*lengths), operations=operations)
 
 
 @pytest.mark.parametrize("family", ["t5", "bart", "longt5"])
