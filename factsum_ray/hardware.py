@@ -2,18 +2,58 @@
 
 import ctypes
 import platform
-from collections.abc import Callable, Sequence
+import textwrap
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from factsum_ray.config import Precision
 
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+# Not cuDNN's, which spends up to seconds on planning each new shape.
+ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def pick_device() -> torch.device:
-    return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
+    """This process's GPU, or the CPU if it has none that works."""
+    return torch.device("cpu") if gpu_fault() else torch.device("cuda", torch.cuda.current_device())
+
+
+@cache
+def gpu_fault() -> str:
+    """Why this process cannot compute on a GPU, or "" if it can."""
+    # Torch gives the reason for an unavailable GPU only as a warning.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        if not torch.cuda.is_available():
+            return one_line(caught[0].message) if caught else "torch finds no GPU"
+        try:
+            ones = torch.ones(8, 8, device="cuda")
+            return "" if (ones @ ones).sum().item() == 8**3 else "a matrix product came out wrong"
+        except Exception as error:  # the type depends on what is broken
+            return one_line(error)
+
+
+def one_line(error: object) -> str:
+    """The start of an error's text, which for CUDA and Triton can fill a page."""
+    return textwrap.shorten(f"{type(error).__name__}: {error}", 300)
+
+
+@contextmanager
+def gpu_kernels() -> Iterator[None]:
+    """Lets a GPU use TF32 for fp32 products, and keeps it to `ATTENTION_KERNELS`."""
+    matmul = torch.backends.cuda.matmul
+    before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
+    try:
+        with sdpa_kernel(ATTENTION_KERNELS):
+            yield
+    finally:
+        matmul.fp32_precision = before
 
 
 def pick_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:

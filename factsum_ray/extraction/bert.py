@@ -15,12 +15,10 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention import sdpa_kernel
 
-from factsum_ray.hardware import one_core_each
+from factsum_ray.hardware import ATTENTION_KERNELS, one_core_each
 
-# Not cuDNN's, which spends up to seconds on planning each new shape.
-ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 CPU_BATCH_TOKENS = 1024  # activations stay in cache
 GPU_BATCH_TOKENS = 32768
 BF16_LANES = 32

@@ -14,9 +14,9 @@ from torch.nn.attention import sdpa_kernel
 
 from factsum_ray.config import Precision
 from factsum_ray.errors import FactsumError
-from factsum_ray.extraction.bert import ARCHITECTURES, ATTENTION_KERNELS, PackedBert
+from factsum_ray.extraction.bert import ARCHITECTURES, PackedBert
 from factsum_ray.extraction.pretrained import Encoder, plain_tokenizer, tokenise
-from factsum_ray.hardware import pick_device, pick_dtype, reuse_freed_memory
+from factsum_ray.hardware import ATTENTION_KERNELS, pick_device, pick_dtype, reuse_freed_memory
 from factsum_ray.store.models import model_folder
 
 # A model's own settings could otherwise ask for its weights to be unpickled, or for anyone's attention kernel.
