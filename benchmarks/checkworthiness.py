@@ -15,7 +15,7 @@ from factsum_ray.worthiness.inference import describe, score_transcripts, with_c
 from factsum_ray.worthiness.model import Linear
 from factsum_ray.worthiness.ours import fit_claims, fit_debates, fit_scorer
 from factsum_ray.worthiness.published import fit_published, load_word2vec, train_word2vec
-from factsum_ray.worthiness.supervision import claims_and_quotations, usable_paragraphs, usable_records
+from factsum_ray.worthiness.supervision import claims_and_quotations, learnable_records, usable_paragraphs
 
 arguments = argparse.ArgumentParser(description=__doc__)
 arguments.add_argument("train", help="the labelled training debates")
@@ -26,7 +26,7 @@ arguments.add_argument("--seeds", type=int, default=5)
 options = arguments.parse_args()
 
 EMBEDDER = get_language("en").embedder
-records = list(usable_records(options.claims))
+records = list(learnable_records(options.claims))
 vectors = load_word2vec(options.word2vec) if options.word2vec else train_word2vec(usable_paragraphs(options.claims), 0)
 rows: dict[str, np.ndarray] = {}
 

@@ -1,40 +1,16 @@
-"""Records from files or from memory, with each row that is set aside named on standard error."""
+"""`factsum read`: the records as every other command sees them, with the input's own columns."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from factsum_ray import progress
 from factsum_ray.arguments import Source
-from factsum_ray.config import DataSettings, Recipe
-from factsum_ray.corpus.inputs import find_inputs
-from factsum_ray.corpus.reading import read_records
-from factsum_ray.corpus.record import SetAside
-from factsum_ray.errors import FactsumError
-from factsum_ray.store.location import Location
+from factsum_ray.config import Recipe
+from factsum_ray.corpus.input_columns import unpacked
+from factsum_ray.corpus.reading import usable_records
+
+records_of = usable_records
 
 
 def read_source(source: Source, settings: Iterable[str]) -> Iterator[dict[str, Any]]:
-    return records_of(source, Recipe().override(settings, only=("data.",)).data, foreign_pages=True)
-
-
-def records_of(source: Source, settings: DataSettings, foreign_pages: bool = False) -> Iterator[dict[str, Any]]:
-    files, rows = files_and_rows(source)
-    used = failed = 0
-    for entry in read_records(files, settings, rows, foreign_pages):
-        if isinstance(entry, SetAside):
-            failed += 1
-            progress.say(f"set aside: {entry}")
-        else:
-            used += 1
-            yield dict(entry)
-    if failed > used:
-        raise FactsumError(f"{failed:,} of {failed + used:,} rows cannot be used")
-
-
-def files_and_rows(source: Source) -> tuple[list[Location], list[Mapping[str, Any]]]:
-    items: list[Any] = [source] if isinstance(source, str | os.PathLike | Mapping) else list(source)
-    paths = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
-    return list(find_inputs(paths)) if paths else [], [
-        item for item in items if not isinstance(item, str | os.PathLike)
-    ]
+    data = Recipe().override(settings, only=("data.",)).data
+    return map(unpacked, usable_records(source, data, foreign_pages=True))

@@ -5,14 +5,13 @@ from typing import Any
 
 from factsum_ray import progress
 from factsum_ray.arguments import Source
-from factsum_ray.commands.read import files_and_rows
 from factsum_ray.corpus.columns import USUAL_NAMES
-from factsum_ray.corpus.formats import read_rows
 from factsum_ray.corpus.languages import detect_language, get_language, metrics_for
-from factsum_ray.corpus.reading import IN_MEMORY
+from factsum_ray.corpus.reading import source_rows
 from factsum_ray.corpus.record import SetAside
 from factsum_ray.errors import FactsumError
 from factsum_ray.evaluate.metrics import mean_scores
+from factsum_ray.store.column_types import json_value
 
 REFERENCE_NAMES = (*USUAL_NAMES["justification"], *USUAL_NAMES["headline"])
 
@@ -22,8 +21,18 @@ def score_source(source: Source, metric: str | None) -> dict[str, dict[str, floa
     return mean_scores(metric or metrics_for({language for _, _, language in triples})[0], triples)
 
 
+def score_table(scores: Mapping[str, Mapping[str, float]]) -> list[dict[str, Any]]:
+    """The scores with a row for each measure."""
+    return [{"measure": measure, **values} for measure, values in scores.items()]
+
+
 def _triples(source: Source) -> Iterator[tuple[str, str, str]]:
-    for file, number, row in _rows(source):
+    """Each row's reference, summary and language."""
+    for file, entry in source_rows(source):
+        if isinstance(entry, SetAside):
+            progress.say(f"not scored: {entry}")
+            continue
+        number, row = entry[0], json_value(entry[1])
         if "summary" not in row:
             raise FactsumError(f"{file}, row {number}: no summary column; its columns are {', '.join(row)}")
         reference = next((str(row[name]) for name in REFERENCE_NAMES if row.get(name)), "")
@@ -32,14 +41,3 @@ def _triples(source: Source) -> Iterator[tuple[str, str, str]]:
             continue
         language = get_language(row["language"]).code if row.get("language") else detect_language(reference) or "en"
         yield reference, str(row["summary"] or ""), language
-
-
-def _rows(source: Source) -> Iterator[tuple[str, int, Mapping[str, Any]]]:
-    files, rows = files_and_rows(source)
-    for file in files:
-        for entry in read_rows(file):
-            if isinstance(entry, SetAside):
-                progress.say(f"not scored: {entry}")
-            else:
-                yield file.uri, *entry
-    yield from ((IN_MEMORY, number, row) for number, row in enumerate(rows, 1))

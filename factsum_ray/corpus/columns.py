@@ -1,12 +1,14 @@
 """What people call a record's fields."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import lru_cache
+from typing import Any
 
 from anyascii import anyascii
 
 from factsum_ray.config import DataSettings
+from factsum_ray.corpus.record import Record
 from factsum_ray.errors import FactsumError
 
 # The first name that a row has wins.
@@ -37,8 +39,23 @@ def column_name(name: str) -> str:
     return "_".join(re.findall(r"[a-z0-9]+", spaced.lower()))
 
 
+def is_our_output(names: Collection[str]) -> bool:
+    """Whether these columns include every field of a record, spelt as we write it."""
+    return all(field in names for field in Record.__annotations__)
+
+
+class Cells(dict[str, Any]):
+    """A row by `column_name`. `original` is the same row under the names that its input has."""
+
+    def __init__(self, original: Mapping[str, Any]) -> None:
+        super().__init__((spelt, value) for name, value in original.items() if (spelt := column_name(str(name))))
+        if len(self) < len(original) and is_our_output(original):  # our `id` stands beside the input's `ID`
+            self.update((name, value) for name, value in original.items() if name in self)
+        self.original = original
+
+
 def named_columns(settings: DataSettings) -> dict[str, str]:
-    """The user's own mapping, from field to column."""
+    """The setting `data.columns`: the column that the user names for a field."""
     if unknown := settings.columns.keys() - USUAL_NAMES.keys():
         raise FactsumError(f"data.columns: no field '{min(unknown)}'; the fields are {', '.join(USUAL_NAMES)}")
     return {field: column_name(name) for field, name in settings.columns.items()}

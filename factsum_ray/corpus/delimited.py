@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import IO
 
-from factsum_ray.corpus.columns import HEADER_NAMES, USUAL_NAMES
+from factsum_ray.corpus.columns import HEADER_NAMES, USUAL_NAMES, is_our_output
 from factsum_ray.corpus.lines import LINE_TOO_LONG, bounded_lines
 from factsum_ray.corpus.record import BROKEN_ROW, MAX_CHARACTERS, MAX_STORED_CHARACTERS, TOO_LONG, SetAside
 from factsum_ray.corpus.tables import HEADER_WITHIN, Row, find_header, header_score, named_rows
+from factsum_ray.store.table_files import without_guards
 
 _SEPARATORS = ",\t;|"
 _STATED_SEPARATOR = re.compile(r'"?sep=([^\w" \r\n])', re.IGNORECASE)  # Excel's own first line
@@ -35,7 +36,8 @@ def delimited_rows(text: IO[str], file: str, names: Collection[str]) -> Iterator
     _, separator, header, above = max(readings, key=lambda reading: reading[0])
     text.seek(0)
     body = _split_lines(islice(bounded_lines(text), above, None), above + 1, separator, len(header))
-    yield from named_rows(header, _sound_rows(body, separator, len(header), file), file, names)
+    restore = without_guards if is_our_output(header) else dict
+    yield from named_rows(header, _sound_rows(body, separator, len(header), file), file, names, restore)
 
 
 def is_header(line: str, names: Collection[str]) -> bool:

@@ -5,7 +5,7 @@ import hashlib
 import io
 import re
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from typing import IO, Any
@@ -14,8 +14,9 @@ import chardet
 import pyarrow as pa
 
 from factsum_ray.corpus import inputs
+from factsum_ray.corpus.arrow import BATCH_ROWS, arrow_file_rows, arrow_rows, in_split
 from factsum_ray.corpus.cleaning import composed
-from factsum_ray.corpus.columns import HEADER_NAMES, USUAL_NAMES, column_name
+from factsum_ray.corpus.columns import HEADER_NAMES, USUAL_NAMES, Cells, column_name, is_our_output
 from factsum_ray.corpus.delimited import delimited_rows, is_header
 from factsum_ray.corpus.documents import DECODER, document_rows, json_fault
 from factsum_ray.corpus.lines import LINE_TOO_LONG, bounded_lines
@@ -62,6 +63,11 @@ def read_rows(file: Location, more_names: Collection[str] = ()) -> Iterator[Row 
                 yield from _json(file)
             case inputs.PARQUET:
                 yield from _parquet(file)
+            case inputs.ARROW:
+                with _open_bytes(file) as stream:
+                    yield from numbered_rows(
+                        in_split(arrow_file_rows(stream, file.uri), inputs.saved_split(file)), file.uri
+                    )
             case inputs.DELIMITED:
                 with open_text(file) as text:
                     yield from _delimited(text, file, names)
@@ -155,7 +161,7 @@ def _json_lines(text: IO[str], file: Location) -> Iterator[Row | SetAside]:
         # Joined files keep their byte order marks, and lines cut from an array their commas.
         elif line := line.strip().lstrip("\ufeff").removesuffix(","):
             try:
-                yield _undecoded([line], file, number) or _json_row(DECODER.decode(line), file, number)
+                yield _undecoded([line], file, number) or _as_row(DECODER.decode(line), file.uri, number)
             except (ValueError, RecursionError) as error:
                 yield SetAside(file.uri, number, BROKEN_ROW, f"not JSON: {getattr(error, 'msg', json_fault(error))}")
 
@@ -163,17 +169,21 @@ def _json_lines(text: IO[str], file: Location) -> Iterator[Row | SetAside]:
 def _json_document(content: str, file: Location) -> Iterator[Row | SetAside]:
     if undecoded := _undecoded([content], file, 1):
         raise FactsumError(f"{file}: {undecoded.detail}")
-    for number, row in enumerate(document_rows(content, file.uri), 1):
-        yield _json_row(row, file, number)
+    yield from numbered_rows(document_rows(content, file.uri), file.uri)
 
 
-def _json_row(row: Any, file: Location, number: int) -> Row | SetAside:
-    if not isinstance(row, dict):
-        return SetAside(file.uri, number, BROKEN_ROW, "not a JSON object")
-    cells = {column_name(name): value for name, value in row.items()}
-    for name, value in row.items() if len(cells) < len(row) else ():
-        if (spelt := column_name(name)) in USUAL_NAMES["report"] and value and value != cells[spelt]:
-            return SetAside(file.uri, number, BROKEN_ROW, f"two columns are called '{spelt}'")
+def numbered_rows(rows: Iterable[Any], file: str) -> Iterator[Row | SetAside]:
+    """Mappings as `read_rows` gives them."""
+    return (_as_row(row, file, number) for number, row in enumerate(rows, 1))
+
+
+def _as_row(row: Any, file: str, number: int) -> Row | SetAside:
+    if not isinstance(row, Mapping):
+        return SetAside(file, number, BROKEN_ROW, "not a JSON object or a mapping")
+    cells = Cells(row)
+    for name, value in row.items() if len(cells) < len(row) and not is_our_output(row) else ():
+        if (spelt := column_name(str(name))) in USUAL_NAMES["report"] and value and value != cells[spelt]:
+            return SetAside(file, number, BROKEN_ROW, f"two columns are called '{spelt}'")
     return number, cells
 
 
@@ -181,9 +191,8 @@ def _parquet(file: Location) -> Iterator[Row | SetAside]:
     with _open_bytes(file) as stream:
         # Parquet is read from its end, and gzip only from its start.
         source = pa.BufferReader(_whole(file)) if isinstance(stream, gzip.GzipFile) else stream
-        batches = open_parquet(source, file.uri, buffer_size=_BUFFER_BYTES, pre_buffer=False).iter_batches(256)
-        for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-            yield _json_row(row, file, number)
+        parquet = open_parquet(source, file.uri, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        yield from numbered_rows(arrow_rows(parquet.iter_batches(BATCH_ROWS)), inputs.input_name(file))
 
 
 def _text_file(file: Location, names: Collection[str]) -> Iterator[Row | SetAside]:

@@ -3,18 +3,22 @@
 import hashlib
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, filterfalse, islice
 from typing import Any
 
+from factsum_ray import progress
+from factsum_ray.arguments import Source
 from factsum_ray.config import DataSettings
 from factsum_ray.corpus.cleaning import clean_line, clean_text, strip_claim, tidy
-from factsum_ray.corpus.columns import choose_columns, column_name, named_columns
+from factsum_ray.corpus.columns import Cells, choose_columns, named_columns
 from factsum_ray.corpus.dates import is_day_first, normalise_date
-from factsum_ray.corpus.formats import read_rows
+from factsum_ray.corpus.formats import numbered_rows, read_rows
 from factsum_ray.corpus.identifying import identify_language
-from factsum_ray.corpus.inputs import PAGE, file_format, find_inputs
+from factsum_ray.corpus.input_columns import pack_columns
+from factsum_ray.corpus.inputs import PAGE, file_format, find_inputs, input_name
 from factsum_ray.corpus.languages import detect_language, get_language, languages
 from factsum_ray.corpus.ratings import without_ratings, without_veracity_words
 from factsum_ray.corpus.record import (
@@ -27,17 +31,21 @@ from factsum_ray.corpus.record import (
     TOO_LONG,
     TOO_MANY_SENTENCES,
     Record,
+    RecordWithColumns,
+    Repeats,
     SetAside,
     is_reviewed,
 )
 from factsum_ray.corpus.sentences import split_sentences
+from factsum_ray.corpus.source import Table, sort_source
 from factsum_ray.corpus.splits import file_split, hashed_split, named_split
+from factsum_ray.corpus.tables import Row
 from factsum_ray.errors import FactsumError
+from factsum_ray.store.column_types import TypedRow, json_value, types_of
 from factsum_ray.store.location import Location
 
-__all__ = ["read_file", "read_records", "read_rows", "to_record"]
+Entry = tuple[int, Record] | SetAside  # a record comes with its row number
 
-IN_MEMORY = "the given rows"  # in place of a file's name
 _COLUMNS_WITHIN = 200  # rows: those of a JSON file need not all have the same keys
 _NULLS = frozenset(
     {"NULL", "null", "NaN", "nan", "NA", "N/A", "n/a", "None", "<NA>", "NaT", "\\N"}
@@ -52,77 +60,86 @@ class _Unusable(Exception):
     """Carries the reason and the detail for setting a row aside."""
 
 
-def read_records(
-    paths: Iterable[str | Location],
-    settings: DataSettings,
-    rows: Sequence[Mapping[str, Any]] = (),
-    foreign_pages: bool = False,
-) -> Iterator[Record | SetAside]:
-    """The records of these files and folders, then of these rows.
+def usable_records(source: Source, settings: DataSettings, foreign_pages: bool = False) -> Iterator[dict[str, Any]]:
+    """The source's records, as rows of `ROW_SCHEMA`. Each row that is set aside is named on standard error."""
+    used = failed = 0
+    for entry in read_records(source, settings, foreign_pages=foreign_pages, keep_columns=True):
+        if isinstance(entry, SetAside):
+            failed += 1
+            progress.say(f"set aside: {entry}")
+        else:
+            used += 1
+            yield dict(entry)
+    if failed > used:
+        raise FactsumError(f"{failed:,} of {failed + used:,} rows cannot be used")
 
-    Of rows with one id, an editor's stays, or else the first.
-    With `foreign_pages`, a saved page may be in any language.
+
+def read_records(
+    source: Source, settings: DataSettings, *, foreign_pages: bool = False, keep_columns: bool = False
+) -> Iterator[Record | SetAside]:
+    """The records of the source's files, then of its tables, each id once.
+
+    With `foreign_pages`, a saved page may be in any language. With `keep_columns`, each record also has `columns`.
     """
-    paths = list(paths)
-    files = find_inputs(paths) if paths or not rows else {}
-    sources = [
-        (file.uri, read_file(file, settings, foreign_pages and file_format(file.name) == PAGE)) for file in files
-    ]
-    sources.append((IN_MEMORY, _given(rows, settings)))
-    reviewed = _reviewed_ids(files, rows, settings)
-    seen: set[str] = set()
+    paths, tables = sort_source(source)
+    inputs: list[Location | Table] = [*find_inputs(paths), *(replace(table, rows=list(table.rows)) for table in tables)]
+    repeats = Repeats(_reviewed_ids(inputs, settings))
     is_empty = True
-    for name, entries in sources:
-        for entry in entries:
+    for part in inputs:
+        for entry in read_input(part, settings, foreign_pages and _is_page(part), keep_columns):
             is_empty = False
             if isinstance(entry, SetAside):
                 yield entry
-                continue
-            number, record = entry
-            if record["id"] in seen or (record["id"] in reviewed and not is_reviewed(record)):
-                yield SetAside(name, number, REPEATED_ID, id=record["id"])
+            elif repeats.is_repeat(entry[1]["id"], is_reviewed(entry[1])):
+                yield SetAside(name_of(part), entry[0], REPEATED_ID, id=entry[1]["id"])
             else:
-                seen.add(record["id"])
-                yield record
+                yield entry[1]
     if is_empty:
-        raise FactsumError(f"{', '.join(map(str, islice(files, 5)))}: no rows")
+        raise FactsumError(f"{', '.join(map(name_of, inputs[:5]))}: no rows")
 
 
-def _reviewed_ids(files: Iterable[Location], rows: Iterable[Mapping[str, Any]], settings: DataSettings) -> set[str]:
-    """A first pass, which cleans the rows of a file only if an editor's may be among them."""
+def source_rows(source: Source) -> Iterator[tuple[str, Row | SetAside]]:
+    """The source's rows as they stand, uncleaned, each with the name of its file or table."""
+    paths, tables = sort_source(source)
+    inputs: list[Location | Table] = [*find_inputs(paths), *tables]
+    return ((name_of(part), row) for part in inputs for row in input_rows(part))
+
+
+def name_of(part: Location | Table) -> str:
+    return part.name if isinstance(part, Table) else input_name(part)
+
+
+def input_rows(part: Location | Table, more_names: Collection[str] = ()) -> Iterator[Row | SetAside]:
+    return numbered_rows(part.rows, part.name) if isinstance(part, Table) else read_rows(part, more_names)
+
+
+def _is_page(part: Location | Table) -> bool:
+    return isinstance(part, Location) and file_format(part.name) == PAGE
+
+
+def _reviewed_ids(inputs: Iterable[Location | Table], settings: DataSettings) -> set[str]:
+    """The ids of editors' records. This first pass cleans an input's rows only if an editor's may be among them."""
     named = named_columns(settings)
-    origin = named.get("origin", "origin")
+    column = named.get("origin", "origin")
     ids: set[str] = set()
-
-    def note(entries: Iterable[tuple[int, Record] | SetAside]) -> None:
-        ids.update(entry[1]["id"] for entry in entries if not isinstance(entry, SetAside) and is_reviewed(entry[1]))
-
-    note(_given((row for row in rows if isinstance(row, Mapping) and _mention_editor(row.values())), settings))
-    for file in files:
-        if file_format(file.name) != PAGE:
-            with suppress(FactsumError):  # the second pass reports it, after the rows that come before it
-                parsed = (row[1] for row in read_rows(file, named.values()) if not isinstance(row, SetAside))
-                if _mention_editor(cells.get(origin) for cells in parsed):
-                    note(read_file(file, settings))
+    for part in filterfalse(_is_page, inputs):
+        with suppress(FactsumError):  # the second pass reports it, after the rows that come before it
+            origins = (row[1].get(column) for row in input_rows(part, named.values()) if not isinstance(row, SetAside))
+            if any(isinstance(origin, str) and "editor" in origin.lower() for origin in origins):
+                records = (entry[1] for entry in read_input(part, settings) if not isinstance(entry, SetAside))
+                ids.update(record["id"] for record in records if is_reviewed(record))
     return ids
 
 
-def _mention_editor(values: Iterable[Any]) -> bool:
-    return any(isinstance(value, str) and len(value) < 50 and "editor" in value.lower() for value in values)
-
-
-def _given(rows: Iterable[Mapping[str, Any]], settings: DataSettings) -> Iterator[tuple[int, Record] | SetAside]:
-    for number, row in enumerate(rows, 1):
-        record = to_record(row, settings, IN_MEMORY, number)
-        yield record if isinstance(record, SetAside) else (number, record)
-
-
-def read_file(file: Location, settings: DataSettings, foreign: bool = False) -> Iterator[tuple[int, Record] | SetAside]:
-    """One file's records, each with its row number. Ids may repeat. `foreign` keeps those in unknown languages."""
-    rows = read_rows(file, named_columns(settings).values())
+def read_input(
+    part: Location | Table, settings: DataSettings, foreign: bool = False, keep_columns: bool = False
+) -> Iterator[Entry]:
+    """The records of one file or table. Ids may repeat. `foreign` keeps records in unknown languages."""
+    file, rows = name_of(part), input_rows(part, named_columns(settings).values())
     top = list(islice(rows, _COLUMNS_WITHIN))
+    parsed = [row[1] for row in top if not isinstance(row, SetAside)]
     day_first = None
-    if parsed := [row[1] for row in top if not isinstance(row, SetAside)]:
+    if parsed and (isinstance(part, Location) or part.has_columns):
         columns = _require_columns(list(dict.fromkeys(chain.from_iterable(parsed))), settings, file)
         day_first = is_day_first(str(cells.get(columns.get("date", ""))) for cells in parsed)
     names: tuple[str, ...] | None = None
@@ -134,19 +151,22 @@ def read_file(file: Location, settings: DataSettings, foreign: bool = False) -> 
         if tuple(cells) != names:
             names = tuple(cells)
             columns = choose_columns(names, settings)
-        record = _convert(cells, columns, settings, file.uri, number, day_first, foreign)
+        record = _convert(cells, columns, settings, file, number, day_first, foreign, keep_columns)
         yield record if isinstance(record, SetAside) else (number, record)
 
 
-def to_record(row: Mapping[str, Any], settings: DataSettings, file: str, number: int) -> Record | SetAside:
-    """A row from anywhere, read as a file's row is. `file` and `number` name its place if it is set aside."""
-    if not isinstance(row, Mapping):
-        return SetAside(file, number, BROKEN_ROW, "not a mapping of columns to values")
-    cells = {column_name(str(name)): value for name, value in row.items()}
-    return _convert(cells, choose_columns(cells, settings), settings, file, number)
+read_file = read_input
 
 
-def _require_columns(found: list[str], settings: DataSettings, file: Location) -> dict[str, str]:
+def to_record(
+    row: Mapping[str, Any], settings: DataSettings, file: str, number: int, keep_columns: bool = False
+) -> Record | SetAside:
+    """The record of one row. `file` and `number` name its place if it is set aside."""
+    cells = Cells(row)
+    return _convert(cells, choose_columns(cells, settings), settings, file, number, keep_columns=keep_columns)
+
+
+def _require_columns(found: list[str], settings: DataSettings, file: str) -> dict[str, str]:
     columns = choose_columns(found, settings)
     listing = f"its columns are {', '.join(found[:40]) or 'none'}"
     if "report" not in columns:
@@ -165,16 +185,30 @@ def _convert(
     number: int,
     day_first: bool | None = None,
     foreign: bool = False,
+    keep_columns: bool = False,
 ) -> Record | SetAside:
     texts = {field: _as_text(cells.get(name), nulls=field != "id") for field, name in columns.items()}
     try:
         for field in _TEXT_FIELDS:
             if texts.get(field, "") is None:
                 raise _Unusable(BROKEN_ROW, f"its {field} is not text")
-        return _build({field: text or "" for field, text in texts.items()}, settings, file, day_first, foreign)
+        record = _build({field: text or "" for field, text in texts.items()}, settings, file, day_first, foreign)
     except _Unusable as unusable:
         reason, detail = unusable.args
         return SetAside(file, number, reason, detail, tidy((texts.get("id") or "")[:200]))
+    if not keep_columns:
+        return record
+    held = {field for field in record if columns.get(field) == field and texts[field] is not None}
+    if (split := texts.get("split")) and record["split"] not in (split, named_split(split)):
+        held.discard("split")  # the record's split says something else
+    return RecordWithColumns(**record, columns=pack_columns(_other_columns(cells, held), record))
+
+
+def _other_columns(cells: Mapping[str, Any], fields: Collection[str]) -> TypedRow:
+    """The input's columns, less those that the record holds under the same name, as these `fields`."""
+    original = cells.original if isinstance(cells, Cells) else {}  # a saved page or a text file has no columns
+    values = {name: value for name, value in original.items() if name not in fields or value is not cells[name]}
+    return TypedRow(values, {name: kind for name, kind in types_of(original).items() if name in values})
 
 
 def _as_text(value: Any, nulls: bool = True) -> str | None:
@@ -196,7 +230,9 @@ def _as_text(value: Any, nulls: bool = True) -> str | None:
         case dict():  # such as {"name": ...} for a speaker
             name = value.get("name")
             return name if isinstance(name, str) else None
-    return _as_text(value.tolist() if hasattr(value, "tolist") else str(value), nulls)  # NumPy's values, dates
+    if hasattr(value, "tolist"):  # NumPy's values
+        return _as_text(value.tolist(), nulls)
+    return "" if json_value(value) is None else _as_text(str(value), nulls)
 
 
 def _build(texts: dict[str, str], settings: DataSettings, file: str, day_first: bool | None, foreign: bool) -> Record:
@@ -246,14 +282,14 @@ def _identifier(text: str) -> str:
 def _language(stated: str, report: str, settings: DataSettings, foreign: bool) -> str:
     wanted = get_language(settings.language).code if settings.language else None
     try:
-        own = get_language(stated).code if stated else None
+        stated_code = get_language(stated).code if stated else None
     except FactsumError as error:
         if foreign and not wanted:
             return stated
         raise _Unusable(OTHER_LANGUAGE, str(error)[:200]) from None
     if not wanted:
-        return own or (foreign and identify_language(report)) or detect_language(report) or "en"
-    if (found := detect_language(report) or own or wanted) != wanted:
+        return stated_code or (foreign and identify_language(report)) or detect_language(report) or "en"
+    if (found := detect_language(report) or stated_code or wanted) != wanted:
         raise _Unusable(OTHER_LANGUAGE, f"it is in {get_language(found).name}, and data.language is {wanted}")
     return wanted
 

@@ -1,7 +1,8 @@
 """One fact-check or article as every step sees it, and the note left for a row that cannot become one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import pyarrow as pa
 
@@ -38,12 +39,31 @@ class Record(TypedDict):
     split: str
 
 
+class RecordWithColumns(Record):
+    columns: str  # the input's own columns, packed by `input_columns.pack_columns`
+
+
 RECORD_SCHEMA = pa.schema([(field, pa.string()) for field in Record.__annotations__])
+ROW_SCHEMA = RECORD_SCHEMA.append(pa.field("columns", pa.string()))
 
 
-def is_reviewed(record: Record) -> bool:
+def is_reviewed(record: Mapping[str, Any]) -> bool:
     """Whether an editor wrote or accepted the justification. Such a record wins over others with its id."""
     return bool(record["justification"]) and record["origin"].lower() == "editor"
+
+
+class Repeats:
+    """Of the records with one id, the first that an editor reviewed stays, or else the first of all."""
+
+    def __init__(self, reviewed_ids: set[Any]) -> None:
+        self.reviewed_ids, self.seen = reviewed_ids, set[Any]()
+
+    def is_repeat(self, identifier: Any, reviewed: bool) -> bool:
+        """Whether this record is dropped. Ask once for each record, in order."""
+        if identifier in self.seen or (identifier in self.reviewed_ids and not reviewed):
+            return True
+        self.seen.add(identifier)
+        return False
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Rows from tables as people save them: under a title, with blank rows, in several sheets."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from factsum_ray.corpus.columns import column_name
+from factsum_ray.corpus.columns import Cells, column_name, is_our_output
+from factsum_ray.corpus.input_columns import unused_name
 from factsum_ray.corpus.record import BROKEN_ROW, UNKNOWN_SHEET, SetAside
 from factsum_ray.errors import FactsumError
+from factsum_ray.store.table_files import with_cells_joined
 
 Row = tuple[int, dict[str, Any]]
 Score = tuple[int, int]  # a row's likely column names, then its filled cells
@@ -25,9 +27,18 @@ def sheet_rows(sheets: Mapping[str, list[list[Any]]], file: str, names: Collecti
     for title, ((known, _), index) in headers.items():
         sheet = sheets[title]
         if known >= min(most, 2) > 0 or (not most and title == next(iter(headers))):
-            yield from named_rows(sheet[index], enumerate(sheet[index + 1 :], index + 2), file, names)
+            yield from named_rows(sheet[index], enumerate(sheet[index + 1 :], index + 2), file, names, _sheet_values)
         elif any(any(map(_is_prose, cells)) and (known or len(_filled(cells)) > 1) for cells in sheet):
             yield SetAside(file, 1, UNKNOWN_SHEET, f"'{title}', of {len(sheet):,} rows; give it the others' header")
+
+
+def _sheet_values(row: dict[str, Any]) -> dict[str, Any]:
+    """The row with None for a blank cell, and whole numbers as integers: a workbook stores every number as a float."""
+    whole = {
+        name: int(cell) for name, cell in row.items() if type(cell) is float and cell % 1 == 0 and abs(cell) < 1e16
+    }
+    values = {name: None if cell == "" else cell for name, cell in row.items()} | whole
+    return with_cells_joined(values) if is_our_output(values) else values
 
 
 def find_header(rows: Sequence[Sequence[Any]], names: Collection[str]) -> tuple[Score, int]:
@@ -49,11 +60,16 @@ def header_score(cells: Sequence[Any], names: Collection[str]) -> Score:
 
 
 def named_rows(
-    header: Sequence[Any], body: Iterable[tuple[int, Sequence[Any]] | SetAside], file: str, names: Collection[str]
+    header: Sequence[Any],
+    body: Iterable[tuple[int, Sequence[Any]] | SetAside],
+    file: str,
+    names: Collection[str],
+    restore: Callable[[dict[str, Any]], dict[str, Any]],
 ) -> Iterator[Row | SetAside]:
-    """The rows under a header, each as a mapping of the named columns."""
-    columns = [column_name(str(cell)) for cell in header]
-    if repeated := [name for name in names if columns.count(name) > 1]:
+    """The rows under a header, without the columns that have no name. `restore` undoes what the format did to a row."""
+    columns, titles = [column_name(str(cell)) for cell in header], _titles(header)
+    unique = list(header) if is_our_output(titles) else columns
+    if repeated := [name for name in names if unique.count(name) > 1]:
         raise FactsumError(f"{file}: two columns are called '{min(repeated)}'; rename or remove one")
     width = max((index for index, cell in enumerate(header, 1) if str(cell).strip()), default=0)
     is_empty = True
@@ -68,21 +84,28 @@ def named_rows(
         if len(cells) > len(columns) and _filled(cells[width:]):
             detail = f"{len(cells)} cells under {len(columns)} columns; a cell that holds the separator needs quotes"
             yield SetAside(file, number, BROKEN_ROW, detail)
-        elif again := _header_again(cells, columns):
-            columns = again
+        elif _is_header_again(cells, columns):
+            titles = _titles(cells)
         elif any(str(cell).strip() for cell in cells) and list(cells) != list(header):
             padded = chain(cells, [""] * len(columns))
-            yield number, {name: cell for name, cell in zip(columns, padded, strict=False) if name}
+            yield number, Cells(restore({title: cell for title, cell in zip(titles, padded, strict=False) if title}))
     if is_empty and width and set(columns).isdisjoint(names):
         raise FactsumError(f"{file}: no header; none of its first {HEADER_WITHIN} rows names a known column")
 
 
-def _header_again(cells: Sequence[Any], columns: list[str]) -> list[str] | None:
+def _titles(header: Sequence[Any]) -> list[str]:
+    """The columns' names as they are written. A name that comes again is numbered."""
+    titles: list[str] = []
+    for title in (str(int(cell) if type(cell) is float and cell % 1 == 0 else cell).strip() for cell in header):
+        titles.append(title and unused_name(title, titles))
+    return titles
+
+
+def _is_header_again(cells: Sequence[Any], columns: list[str]) -> bool:
     """Files that were joined keep their headers, not always in one order."""
     if len(cells) != len(columns) or not all(column_name(str(cell)[:_LONGEST_NAME]) in columns for cell in cells):
-        return None
-    spelt = [column_name(str(cell)) for cell in cells]
-    return spelt if sorted(spelt) == sorted(columns) else None
+        return False
+    return sorted(column_name(str(cell)) for cell in cells) == sorted(columns)
 
 
 def _is_title(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:

@@ -12,8 +12,9 @@ from factsum_ray.arguments import Source
 from factsum_ray.config import DataSettings, Recipe
 from factsum_ray.corpus import inputs
 from factsum_ray.corpus.formats import open_text, read_rows
-from factsum_ray.corpus.reading import IN_MEMORY, read_file, to_record
+from factsum_ray.corpus.reading import read_file, to_record
 from factsum_ray.corpus.record import Record, SetAside
+from factsum_ray.corpus.source import IN_MEMORY
 from factsum_ray.errors import FactsumError
 from factsum_ray.store.location import Location
 from factsum_ray.transcripts import tables

@@ -7,11 +7,12 @@ from typing import Any
 
 from factsum_ray import progress
 from factsum_ray.arguments import Source
-from factsum_ray.commands.read import files_and_rows, records_of
 from factsum_ray.config import DataSettings
 from factsum_ray.corpus.formats import open_text
-from factsum_ray.corpus.inputs import TEXT, file_format
+from factsum_ray.corpus.inputs import TEXT, file_format, find_inputs
+from factsum_ray.corpus.reading import usable_records
 from factsum_ray.corpus.sentences import split_sentences
+from factsum_ray.corpus.source import sort_source
 from factsum_ray.corpus.words import words
 from factsum_ray.errors import FactsumError
 
@@ -26,10 +27,10 @@ _EDITING = re.compile(r"^Says (?:that )?|[\"“”()\[\]…]|\.\.\.")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-def usable_records(source: Source) -> Iterator[Mapping[str, Any]]:
+def learnable_records(source: Source) -> Iterator[Mapping[str, Any]]:
     """The English records, less each fact-check that is undated or dated within the excluded period."""
     excluded = 0
-    for record in records_of(source, DataSettings(language="en")):
+    for record in usable_records(source, DataSettings(language="en")):
         is_fact_check = record["claim"] or record["verdict"] or "politifact" in record["url"]
         date = record["date"]
         if is_fact_check and (not _ISO_DAY.fullmatch(date) or EXCLUDED_FROM <= date <= EXCLUDED_TO):
@@ -42,13 +43,14 @@ def usable_records(source: Source) -> Iterator[Mapping[str, Any]]:
 
 def usable_paragraphs(source: Source) -> Iterator[str]:
     """Text to train word vectors on. A plain text file may be of any size, as such corpora are."""
-    files, rows = files_and_rows(source)
+    paths, tables = sort_source(source)
+    files = find_inputs(paths)
     others = [file.uri for file in files if file_format(file.name) != TEXT]
     for file in files:
         if file_format(file.name) == TEXT:
             with open_text(file) as text:
                 yield from text
-    for record in usable_records([*others, *rows]) if others or rows else ():
+    for record in learnable_records([*others, *tables]) if others or tables else ():
         yield from f"{record['claim']}\n{record['report']}".splitlines()
 
 
@@ -84,7 +86,7 @@ def _other_quotations(report: str, claim: str) -> Iterator[str]:
     for quotation in (found for paragraph in report.splitlines() for found in _QUOTATION.findall(paragraph)):
         if quotation[0].isupper() and quotation[-1] in ".,?!":  # whole sentences
             for sentence in _spoken(quotation):
-                if len((own := _long_words(sentence)) & claimed) <= MOST_SHARED_WORDS * len(own):
+                if len((found := _long_words(sentence)) & claimed) <= MOST_SHARED_WORDS * len(found):
                     yield sentence
 
 

@@ -14,7 +14,7 @@ from factsum_ray.store.location import Location
 from factsum_ray.transcripts.reader import Reader
 from factsum_ray.transcripts.transcript import Transcript, census
 from factsum_ray.worthiness.model import Model, Ours, load_model, model_file
-from factsum_ray.worthiness.supervision import claims_and_quotations, usable_paragraphs, usable_records
+from factsum_ray.worthiness.supervision import claims_and_quotations, learnable_records, usable_paragraphs
 
 
 def train_model(
@@ -41,7 +41,7 @@ def train_model(
         from factsum_ray.worthiness.published import fit_published, load_word2vec, train_word2vec
 
         vectors = load_word2vec(word2vec) if word2vec else None
-        if corpus:
+        if corpus is not None:
             vectors = train_word2vec(usable_paragraphs(corpus), seed)
         model = fit_published(transcripts, method, vectors, seed)
     file.write_bytes(model.model_dump_json().encode() + b"\n")
@@ -51,11 +51,11 @@ def train_model(
 def _check_options(method: str, claims: object, word2vec: object, corpus: object) -> None:
     if method not in METHODS:
         raise FactsumError(f"no method '{method}': the methods are {', '.join(METHODS)}")
-    if claims and method != "ours":
+    if claims is not None and method != "ours":
         raise FactsumError("--claims is for --method ours")
-    if "W" not in method and (word2vec or corpus):
+    if "W" not in method and (word2vec or corpus is not None):
         raise FactsumError("--word2vec and --corpus are for --method W or NW")
-    if "W" in method and bool(word2vec) == bool(corpus):
+    if "W" in method and bool(word2vec) == (corpus is not None):
         raise FactsumError(f"--method {method} needs either --word2vec FILE, or --corpus PATH to train word2vec on")
 
 
@@ -65,9 +65,9 @@ def _train_ours(transcripts: Sequence[Transcript], fact_checks: Source | None, s
     from factsum_ray.worthiness.ours import fit_claims, fit_scorer
 
     texts = [transcript.texts for transcript in transcripts]
-    if fact_checks:
+    if fact_checks is not None:
         embedder = get_language("en").embedder
-        checked, quoted = claims_and_quotations(usable_records(fact_checks), seed)
+        checked, quoted = claims_and_quotations(learnable_records(fact_checks), seed)
         of_checked, of_quoted, *described = describe([checked, quoted, *texts], embedder)
         claims = fit_claims(of_checked, of_quoted, np.vstack(described))
         weak = {"claims": len(checked), "quotations": len(quoted)}

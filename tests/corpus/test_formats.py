@@ -201,5 +201,5 @@ def test_an_editors_row_wins_wherever_it_stands(read):
         (6, REPEATED_ID),
     ]
     given_rows = [{"id": "1", "text": "Text.", "justification": "No.", "origin": origin} for origin in ("", "editor")]
-    first, second = read_records([], DataSettings(), given_rows)
+    first, second = read_records(given_rows, DataSettings())
     assert (first.reason, second["origin"]) == (REPEATED_ID, "editor")

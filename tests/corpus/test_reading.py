@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 
 from factsum_ray.config import DataSettings
 from factsum_ray.corpus import record as reasons
+from factsum_ray.corpus.formats import read_rows
 from factsum_ray.corpus.inputs import find_inputs
-from factsum_ray.corpus.reading import read_records, read_rows, to_record
+from factsum_ray.corpus.reading import read_records, to_record
 from factsum_ray.corpus.record import SetAside
 from factsum_ray.errors import FactsumError
 from factsum_ray.store.location import Location

@@ -28,11 +28,16 @@ def test_groups_keep_the_order_and_the_limit(sizes, limit):
 def test_of_rows_with_one_id_the_first_reviewed_one_stays_or_else_the_first(shards):
     notes = {
         str(name): Note(
-            np.array([row[0] for row in rows], np.uint64), np.array([row[1] for row in rows]), Counter(), Counter(), 0
+            np.array([row[0] for row in rows], np.uint64),
+            np.array([row[1] for row in rows]),
+            Counter(),
+            Counter(),
+            0,
+            {},
         )
         for name, rows in enumerate(shards)
     }
-    dropped = {(int(name), place) for name, places in _find_repeats(notes) for place in places}
+    dropped = {(int(name), place) for name, places in _find_repeats(notes).items() for place in places}
     rows = sorted(
         (not reviewed, name, place, key) for name, own in enumerate(shards) for place, (key, reviewed) in enumerate(own)
     )
