@@ -27,14 +27,18 @@ def check_output(output: Output, also: Collection[str] = ()) -> None:
 
 def write_rows(rows: Iterable[Mapping[str, Any]], output: Output) -> None:
     """Writes CSV, Excel or Parquet if the ending says so, and otherwise JSON Lines."""
-    if (ending := ending_of(output)) in TABLE_ENDINGS:
+    write_chunks(row_chunks(rows, ending_of(output)), output)
+
+
+def row_chunks(rows: Iterable[Mapping[str, Any]], ending: str) -> Iterable[bytes]:
+    """The bytes that `write_rows` writes to a file with this ending."""
+    if ending in TABLE_ENDINGS:
         from factsum_ray.store.table_files import table_chunks
 
-        write_chunks(table_chunks(rows, ending), output)
-    else:
-        from factsum_ray.store.location import json_line
+        return table_chunks(rows, ending)
+    from factsum_ray.store.location import json_line
 
-        write_chunks(map(json_line, rows), output)
+    return map(json_line, rows)
 
 
 def write_result(result: Mapping[str, Any], table: Iterable[Mapping[str, Any]], output: Output) -> None:

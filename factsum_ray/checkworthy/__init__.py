@@ -1,15 +1,14 @@
 """Ranks the sentences of a debate, speech or article by how much they deserve a fact-check.
 
-The verbs are those of `factsum checkworthy`. A `source` is a file or folder (local or s3://), several of them, or
-mappings: `{"speaker", "text"}` for each sentence of one transcript, or records for articles. What is refused is listed
-on standard error.
+The verbs are those of `factsum checkworthy`. A `source` is a file or folder (local or s3://), a table, or several of
+them. A table's rows are the `{"speaker", "text"}` of one transcript, or articles. What is refused is listed on standard
+error.
 """
 
 from typing import Any
 
 from factsum_ray.arguments import Place, Source
 
-METHODS = ("ours", "N", "W", "NW")
 TOP = 20
 
 
@@ -27,11 +26,11 @@ def rank(
     The `top` ones get `reasons` if asked, and with an `archive` their nearest `fact_checks`. A setting such as
     `data.columns.report=NAME` names a corpus's column.
     """
-    from factsum_ray.commands.rank_claims import Options, results
+    from factsum_ray.commands.rank_claims import Options, full_rows, results
     from factsum_ray.transcripts.reader import Reader
 
     options = Options(settings, model, archive, top, reasons, cluster)
-    return [row for _, rows in results(Reader(source, settings), options) for row in rows]
+    return list(map(dict, full_rows(results(Reader(source, settings), options))))
 
 
 def write_ranking(
@@ -46,9 +45,9 @@ def write_ranking(
     reasons: bool = False,
     cluster: bool | None = None,
 ) -> None:
-    """As `rank`, written to the file `output`, to a file an input in the folder `out`, or to standard output.
+    """As `rank`, written to the file `output`, to one file for each input in the folder `out`, or to standard output.
 
-    The `format` is `jsonl`, `checkthat` or `html`, and by default follows the name of `output`.
+    The `format` is `jsonl`, `csv`, `xlsx`, `parquet`, `checkthat` or `html`. The default follows `output`.
     """
     from factsum_ray.commands.rank_claims import Options, write_results
 

@@ -1,13 +1,12 @@
 """The `factsum checkworthy` commands."""
 
-import json
 from typing import Annotated, Any, Literal
 
 import typer
 
 from factsum_ray import checkworthy
 from factsum_ray.arguments import split_words
-from factsum_ray.output import write_chunks
+from factsum_ray.output import check_output, write_result, write_rows
 
 app = typer.Typer(help="Rank a transcript's sentences by how much they deserve a fact-check.", no_args_is_help=True)
 
@@ -23,10 +22,10 @@ def rank(
     model: ModelOption = None,
     archive: Annotated[str | None, typer.Option(metavar="PATH", help="Fact-checks to match the top claims to.")] = None,
     top: Annotated[int, typer.Option(metavar="N", min=1, help="How many claims are top claims.")] = checkworthy.TOP,
-    reasons: Annotated[bool, typer.Option("--reasons", help="Adds the top claims' reasons to JSON Lines.")] = False,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Adds the top claims' reasons to their rows.")] = False,
     form: Annotated[
-        Literal["jsonl", "checkthat", "html"] | None,
-        typer.Option("--format", help="Default: html for -o NAME.html, checkthat for -o NAME.tsv, else jsonl."),
+        Literal["jsonl", "csv", "xlsx", "parquet", "checkthat", "html"] | None,
+        typer.Option("--format", help="Default: by the ending of -o (.tsv is checkthat), else jsonl."),
     ] = None,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="Writes a file here for each input.")] = None,
     cluster: ClusterOption = None,
@@ -61,14 +60,15 @@ def train(
 ) -> None:
     """Fit a model to transcripts whose sentences are labelled 0 or 1."""
     options: dict[str, Any] = {"method": method, "claims": claims, "word2vec": word2vec, "corpus": corpus}
-    _print(checkworthy.train(files, out=out, seed=seed, **options), output)
+    check_output(output, also=[".tsv"])
+    write_rows([checkworthy.train(files, out=out, seed=seed, **options)], output)
 
 
 @app.command()
 def evaluate(files: Labelled, model: ModelOption = None, cluster: ClusterOption = None, output: Output = None) -> None:
     """Print MAP, R-precision and precision at 5, 10 and 50."""
-    _print(checkworthy.evaluate(files, model=model, cluster=cluster), output)
+    from factsum_ray.commands.evaluate_ranking import evaluation_table
 
-
-def _print(result: dict[str, Any], output: str | None) -> None:
-    write_chunks([json.dumps(result).encode() + b"\n"], output)
+    check_output(output, also=[".tsv"])
+    result = checkworthy.evaluate(files, model=model, cluster=cluster)
+    write_result(result, evaluation_table(result), output)

@@ -39,5 +39,12 @@ def evaluate_model(source: Source, model: Place | None, cluster: bool | None) ->
     return means | {"files": each, "refused": list(map(asdict, reader.refused))}
 
 
+def evaluation_table(result: dict[str, Any]) -> list[dict[str, Any]]:
+    """The result with a row for the mean, one for each file, and one for each refusal."""
+    rows = {"mean": {name: result[name] for name in MEASURES}} | result["files"]
+    refused = [{"file": refusal["file"], "refused": refusal["reason"]} for refusal in result["refused"]]
+    return [{"file": file, **measures} for file, measures in rows.items()] + refused
+
+
 def _named(values: Sequence[float]) -> dict[str, Any]:
     return {name: round(value, 4) for name, value in zip(MEASURES, values, strict=True)}

@@ -1,7 +1,7 @@
 """`factsum checkworthy rank`: rankings as rows, as CheckThat! submissions or as pages."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby, islice
 from typing import Any
@@ -9,17 +9,18 @@ from typing import Any
 from factsum_ray import progress
 from factsum_ray.arguments import Place, Source
 from factsum_ray.commands.score_transcripts import ranked
+from factsum_ray.corpus.input_columns import with_columns
 from factsum_ray.errors import FactsumError
-from factsum_ray.output import write_chunks
-from factsum_ray.store.location import Location, json_line
+from factsum_ray.output import TABLE_ENDINGS, check_output, ending_of, row_chunks, write_chunks
+from factsum_ray.store.location import Location
 from factsum_ray.transcripts.reader import Reader
 from factsum_ray.transcripts.transcript import Ranking, Transcript
 from factsum_ray.worthiness.model import load_model, rounded
 
-ENDINGS = {"jsonl": ".jsonl", "checkthat": ".tsv", "html": ".html"}
+ENDINGS = {"jsonl": ".jsonl", "checkthat": ".tsv", "html": ".html"} | {end[1:]: end for end in TABLE_ENDINGS}
 REFUSED = "refused.jsonl"
 _FORMATS = {ending: name for name, ending in ENDINGS.items()} | {".htm": "html"}
-_NEVER_WRITTEN = (".csv", ".xlsx", ".parquet", ".gz")
+_ONE_TRANSCRIPT = ("checkthat", "html")  # the formats that cannot hold several
 
 Rows = list[dict[str, Any]]
 Result = tuple[Transcript, Rows]
@@ -40,7 +41,7 @@ def results(reader: Reader, options: Options) -> Iterator[Result]:
     if options.top < 1:
         raise FactsumError(f"--top {options.top}: it must be at least 1")
     model, archive = load_model(options.model), None
-    if options.archive:
+    if options.archive is not None:
         from factsum_ray.worthiness.archive import Archive
 
         archive = Archive(options.archive)
@@ -50,6 +51,12 @@ def results(reader: Reader, options: Options) -> Iterator[Result]:
             for row in rows[: options.top]:
                 row["fact_checks"] = archive.nearest(row["text"])
         yield transcript, rows
+
+
+def full_rows(found: Iterable[Result]) -> Iterator[dict[str, Any]]:
+    """The rows of all transcripts, each with the input's own columns."""
+    for transcript, rows in found:
+        yield from (with_columns(row, transcript.columns.get(row["line"], {}), reserved=rows[0]) for row in rows)
 
 
 def _rows(transcript: Transcript, ranking: Ranking, is_single: bool) -> Rows:
@@ -68,7 +75,7 @@ def write_results(source: Source, output: Place | None, out: Place | None, form:
     if output and out:
         raise FactsumError("give either -o FILE or --out DIR")
     form = _format(form, output)
-    if form == "checkthat" and (options.archive or options.reasons):
+    if form == "checkthat" and (options.archive is not None or options.reasons):
         raise FactsumError("CheckThat!'s format has no place for --archive or --reasons")
     reader = Reader(source, options.settings, Location.of(out) if out else None)
     if output:
@@ -77,48 +84,47 @@ def write_results(source: Source, output: Place | None, out: Place | None, form:
     if out:
         _write_folder(found, form, reader, Location.for_results(out))
         return
-    if form != "jsonl":
+    if form in _ONE_TRANSCRIPT:
         opening = list(islice(found, 2)) if reader.is_single else []
         if len(opening) != 1:
             raise FactsumError(f"the format {form} holds one transcript: name a folder for them with --out DIR")
         found = iter(opening)
-    write_chunks((_render(result, form) for result in found), output)
+    write_chunks(_render(found, form), output)
 
 
 def _format(stated: str | None, output: Place | None) -> str:
-    ending = posixpath.splitext(str(output or "").lower())[1]
-    if stated is None and ending in _NEVER_WRITTEN:
-        raise FactsumError(f"-o {output}: name the file {', '.join(ENDINGS.values())}")
+    if stated is None:
+        check_output(output, also=_FORMATS)
     if stated is not None and stated not in ENDINGS:
         raise FactsumError(f"no format '{stated}': the formats are {', '.join(ENDINGS)}")
-    return stated or _FORMATS.get(ending, "jsonl")
+    return stated or _FORMATS.get(ending_of(output), "jsonl")
 
 
 def _write_folder(found: Iterator[Result], form: str, reader: Reader, folder: Location) -> None:
-    """A file for each input file, under the same name. Only JSON Lines can hold all the articles of a corpus."""
+    """Writes a file for each input file, or for each article if the format holds one transcript."""
     root = posixpath.commonprefix([f"{place if place.is_folder() else place.parent}/" for place in reader.places])
     root = root[: root.rfind("/") + 1]
 
     def name(result: Result) -> str:
         file, row = result[0].file.removeprefix(root).replace("://", "/").lstrip("/"), result[0].row
-        return file + (f"-{row}" if row and form != "jsonl" else "") + ENDINGS[form]
+        return file + (f"-{row}" if row and form in _ONE_TRANSCRIPT else "") + ENDINGS[form]
 
     written, refused = 0, reader.protect(folder / REFUSED)
     try:
-        for own, group in groupby(found, name):
-            reader.protect(folder / own).write_chunks(_render(result, form) for result in group)
+        for file, group in groupby(found, name):
+            reader.protect(folder / file).write_chunks(_render(group, form))
             written += 1
     finally:
         refused.write_json_lines(map(asdict, reader.refused))
     progress.say(f"wrote {written:,} to {folder}; refused {len(reader.refused):,}, as {REFUSED} lists")
 
 
-def _render(result: Result, form: str) -> bytes:
-    transcript, rows = result
+def _render(found: Iterable[Result], form: str) -> Iterable[bytes]:
+    if form not in _ONE_TRANSCRIPT:
+        return row_chunks(full_rows(found), ENDINGS[form])
+    [(transcript, rows)] = found
     if form == "html":
         from factsum_ray.report.checkworthy_page import render_checkworthy_page
 
-        return render_checkworthy_page(transcript.id or posixpath.basename(transcript.file), rows).encode()
-    if form == "checkthat":
-        return "".join(f"{row['line']}\t{row['score']}\n" for row in sorted(rows, key=lambda row: row["line"])).encode()
-    return b"".join(map(json_line, rows))
+        return [render_checkworthy_page(transcript.id or posixpath.basename(transcript.file), rows).encode()]
+    return (f"{row['line']}\t{row['score']}\n".encode() for row in sorted(rows, key=lambda row: row["line"]))

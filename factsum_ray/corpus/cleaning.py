@@ -6,7 +6,7 @@ import unicodedata
 
 # A tag has no attributes or at least one with a value, so "a < b" and "x<y and z>w" are text.
 _TAG = re.compile(r"</?([a-z][a-z0-9:-]*+)(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>|<!doctype[^<>]*>", re.IGNORECASE)
-# Each stops at the next opener, so that many unclosed ones cost no more than one.
+# A match gives up at the next opening tag, so that many unclosed tags do not take quadratic time.
 _HIDDEN = re.compile(r"<(script|style|svg)\b(?:(?!<\1\b).)*?</\1\s*>|<!--(?:(?!<!--).)*?-->", re.IGNORECASE | re.DOTALL)
 _BLOCK = re.compile(r"p|br|hr|div|li|[uod]l|d[td]|h\d|tr|table|blockquote|section|article|pre|fig\w+", re.IGNORECASE)
 _WRAPPED_LINE = re.compile(r"(?<![\r\n])(?:\r\n|\n)(?![\r\n])")

@@ -29,6 +29,7 @@ _USUAL_NAMES = {
     "split": "split dataset",
 }
 USUAL_NAMES = {field: tuple(names.split()) for field, names in _USUAL_NAMES.items()}
+_RANKING_FIELDS = ("line", "speaker", "text", "score")
 HEADER_NAMES = frozenset({"summary", "title"}.union(*USUAL_NAMES.values()))
 
 
@@ -40,8 +41,8 @@ def column_name(name: str) -> str:
 
 
 def is_our_output(names: Collection[str]) -> bool:
-    """Whether these columns include every field of a record, spelt as we write it."""
-    return all(field in names for field in Record.__annotations__)
+    """Whether these columns include every field of a record or of a ranked sentence, spelt as we write it."""
+    return any(all(field in names for field in fields) for fields in (Record.__annotations__, _RANKING_FIELDS))
 
 
 class Cells(dict[str, Any]):

@@ -1,11 +1,11 @@
-"""Rows from CSV and TSV text, in which a wrong quotation mark costs its own row and no other."""
+"""Rows from CSV and TSV text. A stray quotation mark spoils only the row that holds it."""
 
 import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
-from typing import IO
+from typing import IO, NamedTuple
 
 from factsum_ray.corpus.columns import HEADER_NAMES, USUAL_NAMES, is_our_output
 from factsum_ray.corpus.lines import LINE_TOO_LONG, bounded_lines
@@ -13,7 +13,7 @@ from factsum_ray.corpus.record import BROKEN_ROW, MAX_CHARACTERS, MAX_STORED_CHA
 from factsum_ray.corpus.tables import HEADER_WITHIN, Row, find_header, header_score, named_rows
 from factsum_ray.store.table_files import without_guards
 
-_SEPARATORS = ",\t;|"
+SEPARATORS = ",\t;|"
 _STATED_SEPARATOR = re.compile(r'"?sep=([^\w" \r\n])', re.IGNORECASE)  # Excel's own first line
 _BAD_QUOTES = "a quotation mark is not closed, or not doubled inside its cell"
 
@@ -21,29 +21,40 @@ _BAD_QUOTES = "a quotation mark is not closed, or not doubled inside its cell"
 _Split = tuple[int, str, list[str] | None]
 
 
-def delimited_rows(text: IO[str], file: str, names: Collection[str]) -> Iterator[Row | SetAside]:
-    """The rows of a CSV or TSV file, numbered by the line that each starts on. `names` are likely column names."""
+class Layout(NamedTuple):
+    separator: str
+    header: list[str]
+    first_line: int  # of the rows below the header, from 1
+
+
+def find_layout(head: str, names: Collection[str], separators: str = SEPARATORS) -> Layout:
+    """The separator and the header that give the most of these likely column `names`. `head` must not be empty."""
     csv.field_size_limit(MAX_STORED_CHARACTERS)  # the default is shorter than a long report
-    if not (head := text.read(MAX_CHARACTERS)).strip():
-        return
     top = list(islice(io.StringIO(head, newline=""), HEADER_WITHIN))
     readings = []
-    for separator in stated[1] if (stated := _STATED_SEPARATOR.match(top[0])) else _SEPARATORS:
+    for separator in stated[1] if (stated := _STATED_SEPARATOR.match(top[0])) else separators:
         rows = [_first_row(top[index:], separator) for index in range(len(top))]
         score, index = find_header([cells for cells, _ in rows], names)
         header, height = rows[index]
-        readings.append(((score, -index), separator, header, index + height))
-    _, separator, header, above = max(readings, key=lambda reading: reading[0])
+        readings.append(((score, -index), Layout(separator, header, index + height + 1)))
+    return max(readings, key=lambda reading: reading[0])[1]
+
+
+def delimited_rows(text: IO[str], file: str, names: Collection[str]) -> Iterator[Row | SetAside]:
+    """The rows of a CSV or TSV file, numbered by the line that each starts on. `names` are likely column names."""
+    if not (head := text.read(MAX_CHARACTERS)).strip():
+        return
+    separator, header, first_line = find_layout(head, names)
     text.seek(0)
-    body = _split_lines(islice(bounded_lines(text), above, None), above + 1, separator, len(header))
+    body = _split_lines(islice(bounded_lines(text), first_line - 1, None), first_line, separator, len(header))
     restore = without_guards if is_our_output(header) else dict
-    yield from named_rows(header, _sound_rows(body, separator, len(header), file), file, names, restore)
+    yield from named_rows(header, _intact_rows(body, separator, len(header), file), file, names, restore)
 
 
 def is_header(line: str, names: Collection[str]) -> bool:
     """Whether the line names a column of reports and another likely one."""
     reports = {*USUAL_NAMES["report"], *(set(names) - HEADER_NAMES)}
-    readings = (line.split(separator) for separator in _SEPARATORS)
+    readings = (line.split(separator) for separator in SEPARATORS)
     return any(header_score(cells, names)[0] > 1 and header_score(cells, reports)[0] for cells in readings)
 
 
@@ -57,6 +68,7 @@ def _first_row(lines: list[str], separator: str) -> tuple[list[str], int]:
 
 
 def _split_lines(lines: Iterator[str], number: int, separator: str, width: int) -> Iterator[_Split]:
+    """The rows in these lines, of which the first has this `number`."""
     taken: list[str] = []
     again: list[str] = []
 
@@ -72,9 +84,9 @@ def _split_lines(lines: Iterator[str], number: int, separator: str, width: int) 
             return
         except csv.Error:
             cells = None
-        again = [taken.pop()] if cells is None and len(taken) > 1 else []  # its quotation mark may open a sound row
+        again = [taken.pop()] if cells is None and len(taken) > 1 else []  # its quotation mark may open the next row
         if cells is None or _are_rows(taken, separator, width):
-            # A stray quotation mark swallows the lines after it, so each gets a reading of its own.
+            # A stray quotation mark swallows the lines after it, so each line is parsed separately.
             for offset, line in enumerate(taken):
                 yield number + offset, line, _split_alone(line, separator, width)
         else:
@@ -84,13 +96,13 @@ def _split_lines(lines: Iterator[str], number: int, separator: str, width: int) 
 
 
 def _are_rows(lines: list[str], separator: str, width: int) -> bool:
-    """Whether the lines of what reads as one row are whole rows, between two stray quotation marks."""
+    """Whether lines that were parsed as one row are really separate rows, joined by two stray quotation marks."""
     if len(lines) < 2 or width < 2 or any(line.count(separator) != width - 1 for line in lines if line.strip()):
         return False
     firsts = [line.partition(separator)[0] for line in lines if line.strip()]
     if separator == "\t" and width > 2:
         return all(firsts)
-    # Prose has commas too, and a list a tab in each line, so only ids that count up are proof.
+    # Paragraphs can hold the same number of separators by chance, so require consecutive ids in the first cells.
     numbers = [int(first) for first in firsts if first.isdecimal() and len(first) < 20]
     return bool(numbers) and numbers == list(range(numbers[0], numbers[0] + len(firsts)))
 
@@ -103,7 +115,7 @@ def _split_alone(line: str, separator: str, width: int) -> list[str] | None:
     return cells if len(cells) == width else None
 
 
-def _sound_rows(
+def _intact_rows(
     rows: Iterable[_Split], separator: str, width: int, file: str
 ) -> Iterator[tuple[int, list[str]] | SetAside]:
     """Sets aside the rows that cannot be read, and their further paragraphs, which could pass for rows."""

@@ -14,7 +14,7 @@ _WRAPPERS = frozenset({"data", "rows", "records", "items", "results"})
 
 
 def document_rows(content: str, file: str) -> Iterator[Any]:
-    """Documents may follow one another, as `jq` prints them."""
+    """The rows of one document, or of several that follow one another, as `jq` prints them."""
     position = 0
     while (gap := _GAP.match(content, position)) and gap.end() < len(content):
         try:

@@ -74,7 +74,7 @@ def read_rows(file: Location, more_names: Collection[str] = ()) -> Iterator[Row 
             case inputs.SPREADSHEET:
                 from factsum_ray.corpus.workbooks import read_sheets
 
-                yield from sheet_rows(read_sheets(_whole(file), file.uri), file.uri, names)
+                yield from sheet_rows(read_sheets(_unpacked_bytes(file), file.uri), file.uri, names)
             case inputs.TEXT:
                 yield from _text_file(file, names)
             case inputs.PAGE:
@@ -101,7 +101,7 @@ def open_text(file: Location) -> Iterator[IO[str]]:
         sample = stream.read(_SAMPLE_BYTES)
         while sample.isascii() and (more := stream.read(_SAMPLE_BYTES)):  # ASCII says nothing of what follows it
             sample = more
-        # One line of UTF-8 cut inside a letter must cost that line, not garble the whole file.
+        # A few broken bytes must not make UTF-8 look like another encoding: only their lines are set aside.
         intact = sample.decode(errors="ignore")
         if len(intact.encode()) - len(intact) > 4 * (len(sample) - len(intact.encode())):
             sample = intact.encode()
@@ -112,15 +112,15 @@ def open_text(file: Location) -> Iterator[IO[str]]:
         yield io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
 
 
-def _require_room(file: Location) -> None:
+def _require_fits_memory(file: Location) -> None:
     """Refuses a small file that would fill the memory when unpacked."""
     with _open_bytes(file) as stream:
         if isinstance(stream, gzip.GzipFile) and stream.seek(MAX_UNPACKED_BYTES + 1) > MAX_UNPACKED_BYTES:
             raise FactsumError(f"{file}: it unpacks to over {MAX_UNPACKED_BYTES:,} bytes; unpack it, or use JSON Lines")
 
 
-def _whole(file: Location) -> bytes:
-    _require_room(file)
+def _unpacked_bytes(file: Location) -> bytes:
+    _require_fits_memory(file)
     with _open_bytes(file) as stream:
         return stream.read()
 
@@ -142,7 +142,7 @@ def _undecoded(texts: Iterable[str], file: Location, number: int) -> SetAside | 
 
 
 def _json(file: Location) -> Iterator[Row | SetAside]:
-    """People save JSON Lines as .json and arrays as .jsonl, so the first lines decide."""
+    """The rows of JSON Lines or of a JSON document. The first lines tell which it is, as endings are often wrong."""
     with open_text(file) as text:
         top = "\n".join(islice(filter(None, map(str.strip, bounded_lines(text))), 2))
         text.seek(0)
@@ -150,7 +150,7 @@ def _json(file: Location) -> Iterator[Row | SetAside]:
         if is_lines and not _OPENS_DOCUMENT.match(top):
             yield from _json_lines(text, file)
         else:
-            _require_room(file)
+            _require_fits_memory(file)
             yield from _json_document(text.read(), file)
 
 
@@ -190,7 +190,7 @@ def _as_row(row: Any, file: str, number: int) -> Row | SetAside:
 def _parquet(file: Location) -> Iterator[Row | SetAside]:
     with _open_bytes(file) as stream:
         # Parquet is read from its end, and gzip only from its start.
-        source = pa.BufferReader(_whole(file)) if isinstance(stream, gzip.GzipFile) else stream
+        source = pa.BufferReader(_unpacked_bytes(file)) if isinstance(stream, gzip.GzipFile) else stream
         parquet = open_parquet(source, file.uri, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         yield from numbered_rows(arrow_rows(parquet.iter_batches(BATCH_ROWS)), inputs.input_name(file))
 
@@ -206,6 +206,6 @@ def _text_file(file: Location, names: Collection[str]) -> Iterator[Row | SetAsid
     if len(report) > MAX_CHARACTERS:
         yield SetAside(file.uri, 1, TOO_LONG, f"the limit is {MAX_CHARACTERS:,}")
         return
-    # The name lets a reader find the file; the hash tells it from a namesake in another folder.
+    # The name lets a reader find the file; the hash tells apart files of the same name.
     digest = hashlib.sha256(composed(" ".join(report.split())).encode(errors="replace")).hexdigest()[:8]
     yield _if_decoded((1, {"id": f"{inputs.stem(file.name)}-{digest}", "report": report}), file)

@@ -2,16 +2,24 @@
 
 import base64
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from itertools import count
 from typing import Any
 
 import pyarrow as pa
 
+from factsum_ray.corpus.columns import Cells
 from factsum_ray.store.column_types import TypedRow, Types, json_row, types_of
 
 _LONG_TEXT = 200  # characters
+
+
+def original_columns(cells: Mapping[str, Any], keep: Callable[[str, Any], bool]) -> TypedRow:
+    """The cells that `keep` accepts, under the input's names for them. A saved page or a text file has none."""
+    original = cells.original if isinstance(cells, Cells) else {}
+    values = {name: value for name, value in original.items() if keep(name, value)}
+    return TypedRow(values, {name: kind for name, kind in types_of(original).items() if name in values})
 
 
 def pack_columns(columns: Mapping[str, Any], record: Mapping[str, Any]) -> str:

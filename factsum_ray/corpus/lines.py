@@ -9,7 +9,7 @@ LINE_TOO_LONG = f"its line has over {MAX_STORED_CHARACTERS:,} characters"
 
 
 def bounded_lines(text: IO[str]) -> Iterator[str]:
-    """Each line. Of one that is longer than `MAX_STORED_CHARACTERS`, only enough to show that it is."""
+    """Each line. One that is over `MAX_STORED_CHARACTERS` is cut to one character more than that."""
     while line := text.readline(MAX_STORED_CHARACTERS + 1):
         yield line
         while len(line) > MAX_STORED_CHARACTERS and not line.endswith(("\n", "\r")):

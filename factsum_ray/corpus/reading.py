@@ -1,4 +1,4 @@
-"""Files into clean records. Every row becomes a record or is set aside with its reason."""
+"""Turns files and tables into clean records. Every row becomes a record or is set aside with its reason."""
 
 import hashlib
 import math
@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, filterfalse, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from factsum_ray import progress
 from factsum_ray.arguments import Source
@@ -17,7 +17,7 @@ from factsum_ray.corpus.columns import Cells, choose_columns, named_columns
 from factsum_ray.corpus.dates import is_day_first, normalise_date
 from factsum_ray.corpus.formats import numbered_rows, read_rows
 from factsum_ray.corpus.identifying import identify_language
-from factsum_ray.corpus.input_columns import pack_columns
+from factsum_ray.corpus.input_columns import original_columns, pack_columns
 from factsum_ray.corpus.inputs import PAGE, file_format, find_inputs, input_name
 from factsum_ray.corpus.languages import detect_language, get_language, languages
 from factsum_ray.corpus.ratings import without_ratings, without_veracity_words
@@ -41,10 +41,8 @@ from factsum_ray.corpus.source import Table, sort_source
 from factsum_ray.corpus.splits import file_split, hashed_split, named_split
 from factsum_ray.corpus.tables import Row
 from factsum_ray.errors import FactsumError
-from factsum_ray.store.column_types import TypedRow, json_value, types_of
+from factsum_ray.store.column_types import json_value
 from factsum_ray.store.location import Location
-
-Entry = tuple[int, Record] | SetAside  # a record comes with its row number
 
 _COLUMNS_WITHIN = 200  # rows: those of a JSON file need not all have the same keys
 _NULLS = frozenset(
@@ -54,6 +52,12 @@ _NULLS = frozenset(
 _GUARDED_ID = re.compile(r'="([\w .-]*)"|\'(\d+)')  # how people keep a spreadsheet from reading 007 as 7
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d")
 _TEXT_FIELDS = ("claim", "report", "justification", "headline", "abstract")
+
+
+class Entry(NamedTuple):
+    row: int
+    record: Record
+    cells: Mapping[str, Any]  # what the record was made from
 
 
 class _Unusable(Exception):
@@ -90,10 +94,10 @@ def read_records(
             is_empty = False
             if isinstance(entry, SetAside):
                 yield entry
-            elif repeats.is_repeat(entry[1]["id"], is_reviewed(entry[1])):
-                yield SetAside(name_of(part), entry[0], REPEATED_ID, id=entry[1]["id"])
+            elif repeats.is_repeat(entry.record["id"], is_reviewed(entry.record)):
+                yield SetAside(name_of(part), entry.row, REPEATED_ID, id=entry.record["id"])
             else:
-                yield entry[1]
+                yield entry.record
     if is_empty:
         raise FactsumError(f"{', '.join(map(name_of, inputs[:5]))}: no rows")
 
@@ -126,14 +130,14 @@ def _reviewed_ids(inputs: Iterable[Location | Table], settings: DataSettings) ->
         with suppress(FactsumError):  # the second pass reports it, after the rows that come before it
             origins = (row[1].get(column) for row in input_rows(part, named.values()) if not isinstance(row, SetAside))
             if any(isinstance(origin, str) and "editor" in origin.lower() for origin in origins):
-                records = (entry[1] for entry in read_input(part, settings) if not isinstance(entry, SetAside))
+                records = (entry.record for entry in read_input(part, settings) if not isinstance(entry, SetAside))
                 ids.update(record["id"] for record in records if is_reviewed(record))
     return ids
 
 
 def read_input(
     part: Location | Table, settings: DataSettings, foreign: bool = False, keep_columns: bool = False
-) -> Iterator[Entry]:
+) -> Iterator[Entry | SetAside]:
     """The records of one file or table. Ids may repeat. `foreign` keeps records in unknown languages."""
     file, rows = name_of(part), input_rows(part, named_columns(settings).values())
     top = list(islice(rows, _COLUMNS_WITHIN))
@@ -152,10 +156,11 @@ def read_input(
             names = tuple(cells)
             columns = choose_columns(names, settings)
         record = _convert(cells, columns, settings, file, number, day_first, foreign, keep_columns)
-        yield record if isinstance(record, SetAside) else (number, record)
+        yield record if isinstance(record, SetAside) else Entry(number, record, cells)
 
 
-read_file = read_input
+def read_file(file: Location, settings: DataSettings, foreign: bool = False) -> Iterator[tuple[int, Record] | SetAside]:
+    return (entry if isinstance(entry, SetAside) else entry[:2] for entry in read_input(file, settings, foreign))
 
 
 def to_record(
@@ -201,14 +206,8 @@ def _convert(
     held = {field for field in record if columns.get(field) == field and texts[field] is not None}
     if (split := texts.get("split")) and record["split"] not in (split, named_split(split)):
         held.discard("split")  # the record's split says something else
-    return RecordWithColumns(**record, columns=pack_columns(_other_columns(cells, held), record))
-
-
-def _other_columns(cells: Mapping[str, Any], fields: Collection[str]) -> TypedRow:
-    """The input's columns, less those that the record holds under the same name, as these `fields`."""
-    original = cells.original if isinstance(cells, Cells) else {}  # a saved page or a text file has no columns
-    values = {name: value for name, value in original.items() if name not in fields or value is not cells[name]}
-    return TypedRow(values, {name: kind for name, kind in types_of(original).items() if name in values})
+    others = original_columns(cells, lambda name, value: name not in held or value is not cells[name])
+    return RecordWithColumns(**record, columns=pack_columns(others, record))
 
 
 def _as_text(value: Any, nulls: bool = True) -> str | None:
@@ -298,7 +297,7 @@ def _target(texts: Mapping[str, str], language: str, settings: DataSettings) -> 
     if "justification" not in texts:
         return clean_line(texts.get("headline") or texts.get("abstract", ""))
     text = clean_text(texts["justification"])
-    # Only our own output has `origin`; without a claim or a verdict, its "justification" is a headline.
+    # A row with `origin` is taken for our output, where a "justification" without claim or verdict is a headline.
     is_news = settings.target != "justification" or "origin" in texts
     if language not in languages() or (is_news and not (texts.get("claim") or texts.get("verdict"))):
         return text

@@ -43,7 +43,7 @@ Each = Callable[[Callable[[], Callable[[Any], Any]], Sequence[Any]], Iterator[tu
 
 
 class Note(NamedTuple):
-    """What the driver learns of a shard: nine bytes a row and a few counts."""
+    """What the driver needs of a shard to find repeated ids and to count its rows."""
 
     id_hashes: np.ndarray
     reviewed: np.ndarray
@@ -149,7 +149,7 @@ def _read_files(settings: DataSettings, folder: Location, task: tuple[int, list[
                 if isinstance(entry, SetAside):
                     set_aside.append(entry)
                     continue
-                row, record = entry
+                row, record, _ = entry
                 if record["split"] == "train" and _hash(record["id"]) >= settings.train_fraction * 2**64:
                     set_aside.append(SetAside(input_name(file), row, NOT_SAMPLED, id=record["id"]))
                 else:

@@ -20,12 +20,12 @@ def named_split(name: str) -> str:
 
 @lru_cache(maxsize=64)
 def file_split(file: str) -> str:
-    """The split that the file's name ends in, or "". A text file is one report, named for its subject."""
+    """The split that the file's name ends in, or "". A text file's name gives no split: it names one report."""
     ending = _ENDING.search(stem(file).lower())
     return named_split(ending[1]) if ending and file_format(file) != TEXT else ""
 
 
 def hashed_split(text: str) -> str:
-    """80/10/10 by the words alone, so a claim stays put as the corpus grows, however it is punctuated."""
+    """A split by a hash of the words, 80/10/10. It depends neither on punctuation nor on the rest of the corpus."""
     digest = hashlib.sha256(" ".join(words(text)).encode()).digest()
     return {8: "validation", 9: "test"}.get(int.from_bytes(digest[:8]) % 10, "train")

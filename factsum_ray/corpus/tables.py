@@ -67,7 +67,7 @@ def named_rows(
     restore: Callable[[dict[str, Any]], dict[str, Any]],
 ) -> Iterator[Row | SetAside]:
     """The rows under a header, without the columns that have no name. `restore` undoes what the format did to a row."""
-    columns, titles = [column_name(str(cell)) for cell in header], _titles(header)
+    columns, titles = [column_name(str(cell)) for cell in header], column_titles(header)
     unique = list(header) if is_our_output(titles) else columns
     if repeated := [name for name in names if unique.count(name) > 1]:
         raise FactsumError(f"{file}: two columns are called '{min(repeated)}'; rename or remove one")
@@ -85,7 +85,7 @@ def named_rows(
             detail = f"{len(cells)} cells under {len(columns)} columns; a cell that holds the separator needs quotes"
             yield SetAside(file, number, BROKEN_ROW, detail)
         elif _is_header_again(cells, columns):
-            titles = _titles(cells)
+            titles = column_titles(cells)
         elif any(str(cell).strip() for cell in cells) and list(cells) != list(header):
             padded = chain(cells, [""] * len(columns))
             yield number, Cells(restore({title: cell for title, cell in zip(titles, padded, strict=False) if title}))
@@ -93,7 +93,7 @@ def named_rows(
         raise FactsumError(f"{file}: no header; none of its first {HEADER_WITHIN} rows names a known column")
 
 
-def _titles(header: Sequence[Any]) -> list[str]:
+def column_titles(header: Sequence[Any]) -> list[str]:
     """The columns' names as they are written. A name that comes again is numbered."""
     titles: list[str] = []
     for title in (str(int(cell) if type(cell) is float and cell % 1 == 0 else cell).strip() for cell in header):
@@ -102,14 +102,14 @@ def _titles(header: Sequence[Any]) -> list[str]:
 
 
 def _is_header_again(cells: Sequence[Any], columns: list[str]) -> bool:
-    """Files that were joined keep their headers, not always in one order."""
+    """Whether the row repeats the header, in any order, as happens where files were joined."""
     if len(cells) != len(columns) or not all(column_name(str(cell)[:_LONGEST_NAME]) in columns for cell in cells):
         return False
     return sorted(column_name(str(cell)) for cell in cells) == sorted(columns)
 
 
 def _is_title(cells: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
-    """A lone first cell, such as "Report", above a row of several names."""
+    """Whether the row is a lone first cell, such as "Report", above a row of several names."""
     if len(cells) < 2 or not str(cells[0]).strip() or _filled(cells[1:]):
         return False
     following = next(filter(None, map(_filled, below)), [])

@@ -36,7 +36,7 @@ def read_sheets(content: bytes, file: str) -> dict[str, list[list[Any]]]:
 
 
 def _pad_numbers(sheets: dict[str, list[list[Any]]], content: bytes) -> None:
-    """Excel shows 7 in the format 000 as 007, and saves it so in CSV. Only the slower openpyxl sees formats."""
+    """Replaces 7 in the format 000 by "007", as Excel shows it. Only the slower openpyxl sees formats."""
     import openpyxl
 
     for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:

@@ -30,15 +30,15 @@ def is_captions(text: str) -> bool:
 def caption_sentences(text: str) -> list[Sentence]:
     cues = [lines for caption in _captions(text) if (lines := list(_lines(caption)))]
     repeated = [_repeated_words(before, cue) for before, cue in pairwise([[], *cues])]
-    # Elsewhere, a line that comes twice was said twice.
+    # Repeats are dropped only from rolling captions. In others, a repeated line was said twice.
     if sum(map(bool, repeated)) > max(1, ROLLING_SHARE * len(cues)):
         cues = [list(_without(count, cue)) for count, cue in zip(repeated, cues, strict=True)]
     return sentences_of(line for cue in cues for line in cue)
 
 
 def _captions(text: str) -> list[webvtt.Caption]:
-    """The library passes over what it cannot read, so that is looked for here."""
-    # A line of spaces parts cues, except right under a timing, where rolling captions have one.
+    """The cues. Text that the library would skip in silence is an error."""
+    # A line of spaces separates cues, except right under a timing, where rolling captions have one.
     lines = pairwise(["", *text.strip().splitlines()])
     text = "\n".join(line if "-->" in before else line.rstrip() for before, line in lines)
     if not text:
@@ -73,7 +73,7 @@ def _lines(caption: webvtt.Caption) -> Iterator[Line]:
 def _repeated_words(before: Sequence[Line], cue: Sequence[Line]) -> int:
     """How many of a cue's first words are the last lines of the cue before."""
     words = [word for line in cue for word in line.text.split()]
-    tails = accumulate((line.text.split() for line in before[: -ROLLING_LINES - 1 : -1]), lambda tail, own: own + tail)
+    tails = accumulate((line.text.split() for line in before[: -ROLLING_LINES - 1 : -1]), lambda end, line: line + end)
     return max((len(tail) for tail in tails if words[: len(tail)] == tail), default=0)
 
 

@@ -1,4 +1,4 @@
-"""The models know only English, and would rank anything else badly without a sign."""
+"""Refuses transcripts that are not in English, the only language that the models know."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

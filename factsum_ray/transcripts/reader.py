@@ -1,21 +1,26 @@
-"""Files, folders and rows into English transcripts. Whatever does not become one is refused with its reason."""
+"""Turns files, folders and tables into English transcripts. Anything else is refused with its reason."""
 
 import os
 import posixpath
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
-from typing import Any
 
 from factsum_ray import progress
 from factsum_ray.arguments import Source
 from factsum_ray.config import DataSettings, Recipe
 from factsum_ray.corpus import inputs
-from factsum_ray.corpus.formats import open_text, read_rows
-from factsum_ray.corpus.reading import read_file, to_record
-from factsum_ray.corpus.record import Record, SetAside
-from factsum_ray.corpus.source import IN_MEMORY
+from factsum_ray.corpus.columns import choose_columns, column_name
+from factsum_ray.corpus.delimited import SEPARATORS
+from factsum_ray.corpus.formats import open_text
+from factsum_ray.corpus.input_columns import original_columns
+from factsum_ray.corpus.reading import Entry, input_rows, name_of, read_input
+from factsum_ray.corpus.record import SetAside
+from factsum_ray.corpus.source import Table, sort_source
+from factsum_ray.corpus.tables import Row
 from factsum_ray.errors import FactsumError
+from factsum_ray.store.column_types import json_row
 from factsum_ray.store.location import Location
 from factsum_ray.transcripts import tables
 from factsum_ray.transcripts.captions import caption_sentences, is_captions
@@ -24,7 +29,6 @@ from factsum_ray.transcripts.transcript import (
     MAX_CHARACTERS,
     MAX_SENTENCES,
     Refusal,
-    Sentence,
     Transcript,
     Unreadable,
     place_of,
@@ -41,24 +45,19 @@ class Reader:
     def __init__(
         self, source: Source, settings: Iterable[str] = (), results: Location | None = None, labelled: bool = False
     ) -> None:
-        """No folder's listing includes the folder of `results`. With `labelled`, every sentence must have a label."""
-        items: list[Any] = [source] if isinstance(source, str | os.PathLike | Mapping) else list(source)
-        self.places = [Location.of(item) for item in items if isinstance(item, str | os.PathLike)]
-        self.rows = [item for item in items if not isinstance(item, str | os.PathLike)]
-        if not items:
-            raise FactsumError("no input: name a file or a folder")
+        """Files in the folder `results` are not read. With `labelled`, every sentence must have a label."""
+        self.places, self.tables = sort_source(source)
         self.files = list(dict.fromkeys(file for place in self.places for file in _files(place, results)))
-        self.is_single = self.places == self.files and len(self.files) + bool(self.rows) == 1
+        self.is_single = self.places == self.files and len(self.files) + len(self.tables) == 1
         self.settings = Recipe().override(settings, only=("data.columns",)).data  # for corpora
         self.labelled = labelled
         self._real_paths = {os.path.realpath(file.uri) for file in self.files}
         self.refused: list[Refusal] = []
 
     def __iter__(self) -> Iterator[Transcript]:
-        sources = [(file.uri, _read(file, self.settings)) for file in self.files]
-        if self.rows:
-            sources.append((IN_MEMORY, _given(self.rows, self.settings)))
-        entries = (entry for name, own in sources for entry in _or_refusal(name, map(self._checked, own)))
+        parts: list[Location | Table] = [*self.files, *self.tables]
+        checked = ((name_of(part), map(self._checked, _read(part, self.settings))) for part in parts)
+        entries = chain.from_iterable(_or_refusal(*pair) for pair in checked)
         opening = list(islice(entries, 2))
         if len(opening) == 1 and isinstance(opening[0], Refusal):
             self.refused.append(opening[0])
@@ -117,24 +116,29 @@ def _files(place: Location, results: Location | None) -> list[Location]:
     if place == results:
         raise FactsumError(f"{place} is the input: give the results a folder of their own")
     is_inside = results and results.uri.startswith(f"{place}/")
-    # Asked as of a text file, `is_data` rules out only hidden files and a folder's own papers.
-    files = [file for file in place.files() if inputs.is_data(Location(f"{file}.txt"), place)]
+    files = [file for file in place.files() if not inputs.is_passed_over(file, place)]
     if files := [file for file in files if not (is_inside and file.uri.startswith(f"{results}/"))]:
         return files
     raise FactsumError(f"{place}: nothing to read")
 
 
-def _read(file: Location, settings: DataSettings) -> Iterator[Transcript | Refusal]:
-    ending = posixpath.splitext(file.name.lower().removesuffix(".gz"))[1]
-    if ending in TEXT_ENDINGS:
-        yield Transcript(file.uri, _text_sentences(_text(file), ending))
-    elif not inputs.file_format(file.name):
+def _read(part: Location | Table, settings: DataSettings) -> Iterator[Transcript | Refusal]:
+    name, ending = name_of(part), posixpath.splitext(part.name.lower().removesuffix(".gz"))[1]
+    if isinstance(part, Table):
+        part = replace(part, rows=list(part.rows))
+    elif ending in TEXT_ENDINGS:
+        yield _text_transcript(name, _text(part), ending)
+        return
+    elif not inputs.file_format(part.name):
         raise Unreadable(f"a file's name ends in {', '.join(CAPTION_ENDINGS)}, .md, {inputs.KNOWN_ENDINGS}")
-    elif rows := _sentence_rows(file):
-        yield Transcript(file.uri, tables.row_sentences(rows))
-    else:
-        entries = read_file(file, settings, foreign=True)
-        yield from (_refusal(entry) if isinstance(entry, SetAside) else _article(file.uri, *entry) for entry in entries)
+    if rows := _sentence_rows(part):
+        yield tables.rows_transcript(name, rows)
+        return
+    for entry in read_input(part, settings, foreign=isinstance(part, Location)):
+        if isinstance(entry, SetAside):
+            yield Refusal(entry.file, ": ".join(filter(None, [entry.reason, entry.detail])), entry.row)
+        else:
+            yield _article(name, entry, settings)
 
 
 def _text(file: Location) -> str:
@@ -150,44 +154,36 @@ def _text(file: Location) -> str:
     return text.lstrip("\ufeff")
 
 
-def _text_sentences(text: str, ending: str) -> list[Sentence]:
+def _text_transcript(file: str, text: str, ending: str) -> Transcript:
     if ending in CAPTION_ENDINGS or is_captions(text):
-        return caption_sentences(text)
-    layout = tables.find_layout(text, "\t")
-    return tables.row_sentences(tables.delimited_rows(text, layout)) if layout else plain_sentences(text)
+        return Transcript(file, caption_sentences(text))
+    if layout := tables.transcript_layout(text, "\t"):
+        return tables.rows_transcript(file, tables.delimited_rows(text, layout))
+    return Transcript(file, plain_sentences(text))
 
 
-def _sentence_rows(file: Location) -> Iterable[tables.Row] | None:
-    """The rows of a table, if each is a sentence of one transcript."""
-    if inputs.file_format(file.name) == inputs.DELIMITED:
-        with open_text(file) as stream:
-            layout = tables.find_layout(stream.read(tables.SNIFFED_CHARACTERS), "\t,;|", may_be_corpus=True)
-        return tables.delimited_rows(_text(file), layout) if layout else None
-    rows = read_rows(file, tables.NAMES)
-    first = next(rows, None)
-    if not isinstance(first, tuple) or not tables.is_transcript_table(first[1]):
-        return None
-    return map(_intact, chain([first], rows))
+def _sentence_rows(part: Location | Table) -> Iterable[Row] | None:
+    """The rows of a table, if they are the sentences or turns of one transcript."""
+    if isinstance(part, Location) and inputs.file_format(part.name) == inputs.DELIMITED:
+        with open_text(part) as stream:
+            layout = tables.transcript_layout(stream.read(tables.SNIFFED_CHARACTERS), SEPARATORS, may_be_corpus=True)
+        return tables.delimited_rows(_text(part), layout) if layout else None
+    rows = input_rows(part, tables.NAMES)
+    opening = list(islice(rows, None if isinstance(part, Table) else 1))
+    if opening and all(isinstance(row, tuple) and tables.is_transcript_table(row[1]) for row in opening):
+        return map(_intact, chain(opening, rows))
+    return None
 
 
-def _intact(row: tables.Row | SetAside) -> tables.Row:
+def _intact(row: Row | SetAside) -> Row:
     if isinstance(row, SetAside):
         raise Unreadable(row.detail, row.row)
     return row
 
 
-def _given(rows: Sequence[Any], settings: DataSettings) -> Iterator[Transcript | Refusal]:
-    if all(isinstance(row, Mapping) and tables.is_transcript_table(row) for row in rows):
-        yield Transcript(IN_MEMORY, tables.row_sentences(enumerate(rows, 1)))
-        return
-    for number, row in enumerate(rows, 1):
-        record = to_record(row, settings, IN_MEMORY, number)
-        yield _refusal(record) if isinstance(record, SetAside) else _article(IN_MEMORY, number, record)
-
-
-def _article(file: str, row: int, record: Record) -> Transcript:
-    return Transcript(file, plain_sentences(record["report"], is_article=True), row, record["id"])
-
-
-def _refusal(row: SetAside) -> Refusal:
-    return Refusal(row.file, ": ".join(filter(None, [row.reason, row.detail])), row.row)
+def _article(file: str, entry: Entry, settings: DataSettings) -> Transcript:
+    """The record's report as a transcript. Each sentence gets the row's other columns."""
+    sentences = plain_sentences(entry.record["report"], is_article=True)
+    report = choose_columns(entry.cells, settings)["report"]
+    columns = json_row(original_columns(entry.cells, lambda name, _: name != "id" and column_name(str(name)) != report))
+    return Transcript(file, sentences, entry.row, entry.record["id"], {part.line: columns for part in sentences})

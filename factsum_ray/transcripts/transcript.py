@@ -1,8 +1,8 @@
 """A transcript or article as the models see it, whatever file it came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 MAX_CHARACTERS = 20_000_000  # in a file, with its timings and tags
 MAX_SENTENCES = 50_000  # some fifty hours of speech
@@ -22,6 +22,7 @@ class Transcript:
     sentences: list[Sentence]
     row: int | None = None  # these two are for an article of a corpus
     id: str | None = None
+    columns: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)  # the input's own columns, by line
 
     @property
     def texts(self) -> list[str]:

@@ -60,7 +60,7 @@ def mean_of_words(texts: Sequence[str], values: Mapping[str, Any], zero: Any) ->
 
 
 def score_transcripts(model: Model, top: int, transcripts: Sequence[Transcript]) -> list[Ranking]:
-    """Each one's ranking, with reasons for its `top` sentences. It depends on no other transcript."""
+    """Each transcript's ranking, with reasons for its `top` sentences. Transcripts do not affect each other."""
     if model.features != feature_names(GROUPS[model.method]):
         raise FactsumError("the model was trained on other features than this version measures: train it again")
     return [

@@ -18,13 +18,13 @@ LEAST_SPREAD = 0.02  # a measure that hardly varies in training, as with a singl
 
 
 def fit_claims(claims: np.ndarray, quotations: np.ndarray, speech: np.ndarray) -> Linear:
-    """From what `describe` gives for each kind of sentence. Measures are scaled as they vary in `speech`."""
+    """A scorer that tells claims from quotations, given their rows from `describe`. `speech` sets the scales."""
     labels = np.repeat([1, 0], [len(claims), len(quotations)])
     return _fit(np.vstack([claims, quotations]), labels, _scale(speech, speech.shape[1]), CLAIMS_STRENGTH)
 
 
 def fit_debates(inputs: np.ndarray, labels: np.ndarray, vector_end: int) -> Linear:
-    """The columns from `vector_end` on are context."""
+    """A scorer fitted to labelled sentences. The columns from `vector_end` on are context."""
     return _fit(inputs, labels, _scale(inputs, vector_end), DEBATES_STRENGTH)
 
 

@@ -23,7 +23,7 @@ LEAST_USES = 2
 
 
 def load_word2vec(path: Place) -> KeyedVectors:
-    """word2vec's own formats: binary if the name ends in .bin or .bin.gz, else text. Never gensim's, a pickle."""
+    """The vectors in a word2vec file: binary if named .bin or .bin.gz, else text. gensim's pickles are not read."""
     file = Location.of(path)
     if not file.exists() or file.is_folder():
         raise FactsumError(f"{file}: no such file")

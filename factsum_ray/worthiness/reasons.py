@@ -41,7 +41,7 @@ _PHRASES = {
 
 
 def reasons(text: str, names: Sequence[str], contributions: np.ndarray, above_usual: np.ndarray) -> list[str]:
-    """Only what the sentence has counts as a reason, not what it lacks."""
+    """Phrases for the features that raised the score most. The absence of a feature is never given as a reason."""
     totals: Counter[str] = Counter()
     for name, contribution, is_above in zip(names, contributions.tolist(), above_usual, strict=True):
         if name == MEANING or (is_above and name in _PHRASES):

@@ -75,7 +75,7 @@ def _sample(sentences: set[str], seed: int) -> list[str]:
 
 
 def _spoken(text: str) -> list[str]:
-    """Without the marks of a fact-checker's editing, which would give the answer away."""
+    """The text's sentences without a fact-checker's editing marks, by which a model could recognise claims."""
     text = " ".join(_EDITING.sub("", text).split())
     text = text[:1].upper() + (text[1:-1] + "." if text.endswith(",") else text[1:])
     return [sentence for sentence in split_sentences(text, "en") if len(sentence.split()) >= LEAST_WORDS]

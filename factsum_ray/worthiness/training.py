@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from factsum_ray.arguments import Place, Source
-from factsum_ray.checkworthy import METHODS
 from factsum_ray.corpus.languages import get_language
 from factsum_ray.errors import FactsumError
 from factsum_ray.store.location import Location
@@ -15,6 +14,8 @@ from factsum_ray.transcripts.reader import Reader
 from factsum_ray.transcripts.transcript import Transcript, census
 from factsum_ray.worthiness.model import Model, Ours, load_model, model_file
 from factsum_ray.worthiness.supervision import claims_and_quotations, learnable_records, usable_paragraphs
+
+METHODS = ("ours", "N", "W", "NW")
 
 
 def train_model(

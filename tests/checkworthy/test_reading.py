@@ -155,7 +155,7 @@ def test_an_article_has_speakers_only_if_it_is_a_dialogue():
 
 def test_rows_without_numbers_are_turns(write):
     sentences = read(write("a.csv", "Time,Speaker,Text\n0:05,Ada,We won. We built.\n0:09,Bo,No.\n"))
-    assert [(own.line, own.start, own.speaker) for own in sentences] == [
+    assert [(item.line, item.start, item.speaker) for item in sentences] == [
         (1, "0:05", "Ada"),
         (2, "0:05", "Ada"),
         (3, "0:09", "Bo"),
@@ -164,12 +164,12 @@ def test_rows_without_numbers_are_turns(write):
 
 def test_wrapped_text_is_joined_and_a_list_is_not(debate):
     texts = [text for _, text, _ in debate]
-    assert [own.text for own in plain_sentences(textwrap.fill(" ".join(texts), 40))] == texts
-    assert [own.text for own in plain_sentences("Taxes fell\nCrime rose")] == ["Taxes fell", "Crime rose"]
+    assert [item.text for item in plain_sentences(textwrap.fill(" ".join(texts), 40))] == texts
+    assert [item.text for item in plain_sentences("Taxes fell\nCrime rose")] == ["Taxes fell", "Crime rose"]
 
 
 def test_text_without_punctuation_is_cut_into_pieces():
-    assert [len(own.text.split()) for own in plain_sentences("and we went on " * 50)] == [25] * 8
+    assert [len(item.text.split()) for item in plain_sentences("and we went on " * 50)] == [25] * 8
 
 
 @given(st.lists(st.sampled_from(["We", "won", "3.5", "Mr.", "(YES)", "so.", "why?", '"', "\n", "\n\n", "é", "…"])))
@@ -182,7 +182,7 @@ def test_srt_sentences_span_cues_and_lose_their_tags(write):
     cues = ["{\\an8}>> QUILL: <i>Taxes fell by</i>\n5 percent", "last year. Crime", "rose.", "- No.\n- Yes.", "[Music]"]
     text = "\n".join(f"{at}\n00:00:0{at},000 --> 00:00:0{at},900\n{cue}\n" for at, cue in enumerate(cues, 1))
     sentences = read(write("captions.txt", text.replace("\n", " \r\n"), "utf-8-sig"))
-    assert [(own.speaker, own.text, own.start) for own in sentences] == [
+    assert [(item.speaker, item.text, item.start) for item in sentences] == [
         ("QUILL", "Taxes fell by 5 percent last year.", "00:00:01"),
         ("QUILL", "Crime rose.", "00:00:02"),
         ("", "No.", "00:00:04"),
@@ -224,7 +224,7 @@ def test_a_folder_lists_all_that_it_refuses(write, numbered, tmp_path, capsys):
     write("news.jsonl", "\n".join(map(json.dumps, articles)))
     write("news.csv", "id,speaker,text\n1,Ada,Taxes fell. Crime rose.\n")
     reader = Reader(tmp_path)
-    assert [(own.id, len(own.sentences)) for own in reader] == [(None, 8), ("1", 2), ("a", 2)]
-    refused = [(own.file.rpartition("/")[2], own.row) for own in reader.refused]
+    assert [(item.id, len(item.sentences)) for item in reader] == [(None, 8), ("1", 2), ("a", 2)]
+    refused = [(item.file.rpartition("/")[2], item.row) for item in reader.refused]
     assert refused == [("spanish.txt", None), ("news.jsonl", 2), ("news.jsonl", 3), ("slides.pptx", None)]
     assert capsys.readouterr().err.count("refused: ") == 4

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from factsum_ray import FactsumError, checkworthy
@@ -20,7 +21,7 @@ def test_the_command_puts_the_claims_first_and_loses_nothing(factsum, file, deba
     assert result.stderr == ""
     assert [list(row) for row in rows] == [["line", "speaker", "text", "score"]] * len(debate)
     assert {row["line"] for row in rows[:2]} == {4, 6}
-    assert sorted((row["line"], row["text"]) for row in rows) == [(at, own[1]) for at, own in enumerate(debate, 1)]
+    assert sorted((row["line"], row["text"]) for row in rows) == [(at, item[1]) for at, item in enumerate(debate, 1)]
     scores = [row["score"] for row in rows]
     assert scores == sorted(scores, reverse=True) and 0 < scores[-1] < scores[0] < 1
 
@@ -64,7 +65,7 @@ def test_top_claims_have_reasons_and_their_nearest_fact_checks(file, write):
     assert {"gives a number", "gives an amount: “percent”"} <= set(jobs["reasons"])
     assert "describes a change: “raise”" in taxes["reasons"]
     assert jobs["fact_checks"] == []
-    assert [(own["verdict"], own["date"]) for own in taxes["fact_checks"]] == [("False", "2024-05-01")]
+    assert [(item["verdict"], item["date"]) for item in taxes["fact_checks"]] == [("False", "2024-05-01")]
     assert set(rows[2]) == {"line", "speaker", "text", "score"}
 
 
@@ -90,6 +91,36 @@ def test_a_corpus_may_name_its_own_column(write, capfd):
     assert json.loads(capfd.readouterr().out).items() >= {"id": "7", "text": "Taxes fell."}.items()
 
 
+def test_tables_go_in_and_out_with_their_columns(file, debate, tmp_path):
+    frame = pd.DataFrame(debate, columns=["Speaker", "text", "label"]).assign(score="mine", line=range(1, 9))
+    archive = pd.DataFrame({"claim": ["Quill voted to raise property taxes.", None], "verdict": ["False", None]})
+    rows = checkworthy.rank(frame, archive=archive, top=2)
+    assert [row["score"] for row in rows] == [row["score"] for row in checkworthy.rank(file)]
+    assert [(row["Speaker"], row["label"], row["score_input"]) for row in rows] == [
+        (row["speaker"], debate[row["line"] - 1][2], "mine") for row in rows
+    ]
+    assert [found["verdict"] for row in rows[:2] for found in row["fact_checks"]] == ["False"]
+    for ending in ("csv", "xlsx", "parquet"):
+        checkworthy.write_ranking(frame, output=tmp_path / f"ranked.{ending}")
+        assert checkworthy.evaluate(tmp_path / f"ranked.{ending}")["map"] == 1
+    assert list(checkworthy.evaluate([frame, frame])["files"]) == ["table 1", "table 2"]
+    assert checkworthy.train(frame, out=tmp_path / "model.json", method="N")["positives"] == 2
+    with pytest.raises(SystemExit, match="0"):
+        main(["checkworthy", "evaluate", str(file), "-o", str(tmp_path / "scores.csv")])
+    assert pd.read_csv(tmp_path / "scores.csv")[["file", "map"]].values.tolist() == [["mean", 1], [str(file), 1]]
+
+
+def test_each_sentence_gets_the_columns_of_its_turn_or_article():
+    turns = {"speaker": ["Ada", "Bo"], "utterance": ["We won. We built.", "No."], "time": ["0:05", "0:09"]}
+    assert sorted((row["line"], row["time"]) for row in checkworthy.rank(turns)) == [
+        (1, "0:05"),
+        (2, "0:05"),
+        (3, "0:09"),
+    ]
+    rows = checkworthy.rank({"id": ["a"], "Body": ["Taxes fell. Crime rose."], "url": ["x"], "speaker": ["Ada"]})
+    assert [list(row) for row in rows] == [["id", "line", "speaker", "text", "score", "url", "speaker_input"]] * 2
+
+
 def test_no_result_overwrites_an_input_or_mixes_transcripts(file, write, numbered):
     listed = write("in/refused.jsonl", '{"text": "Taxes fell."}')
     for source, options, message in [
@@ -98,7 +129,7 @@ def test_no_result_overwrites_an_input_or_mixes_transcripts(file, write, numbere
         (file.parent, {"out": file.parent}, "is the input"),
         (listed, {"out": file.parent}, "is the input"),
         (file.parent, {"format": "html"}, "holds one transcript"),
-        (file, {"output": file.with_suffix(".xlsx")}, "name the file"),
+        (file, {"output": file.with_suffix(".pptx")}, "name the file"),
     ]:
         with pytest.raises(FactsumError, match=message):
             checkworthy.write_ranking(source, **options)

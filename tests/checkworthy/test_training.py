@@ -66,7 +66,10 @@ def test_the_published_models_are_scikit_learns_on_mean_vectors(method, name, la
         return next((vectors[form] for form in (word, word.lower()) if form in vectors), np.zeros(5))
 
     _, texts, labels = zip(*debate, strict=True)
-    parts = {"N": measure(texts, NUTRITION), "W": [np.mean([*map(vector, spelt_words(own))], axis=0) for own in texts]}
+    parts = {
+        "N": measure(texts, NUTRITION),
+        "W": [np.mean([*map(vector, spelt_words(item))], axis=0) for item in texts],
+    }
     inputs = np.hstack([parts[letter] for letter in method])
     plain = SGDClassifier(loss="log_loss", random_state=3).fit(inputs, labels)
     rows = sorted(checkworthy.rank(labelled, model=tmp_path / "model"), key=lambda row: row["line"])

@@ -33,7 +33,9 @@ def read(tmp_path):
     def run(name, content):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         entries = read_records([str(tmp_path / name)], DataSettings())
-        return [(own.row, own.reason) if isinstance(own, SetAside) else (own["id"], own["report"]) for own in entries]
+        return [
+            (item.row, item.reason) if isinstance(item, SetAside) else (item["id"], item["report"]) for item in entries
+        ]
 
     return run
 
