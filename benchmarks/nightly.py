@@ -12,9 +12,9 @@ import time
 from unittest.mock import patch
 
 import factsum_ray
-from factsum_ray.commands import summarize as applying
+from factsum_ray.commands import rescore_batches
 from factsum_ray.commands.rescore import Rescorer
-from factsum_ray.nights.batches import Done
+from factsum_ray.commands.rescore_batches import Done
 from factsum_ray.store.location import Location
 
 arguments = argparse.ArgumentParser(description=__doc__)
@@ -48,7 +48,7 @@ def night(home: Location, number: int) -> tuple[float, float]:
     """Seconds in all, and outside the models."""
     new = [record | {"id": f"new-{number}-{record['id']}"} for record in records[:100]]
     (home / "inbox" / f"new-{number}.jsonl").write_json_lines(new)
-    in_models, load = 0.0, applying.load_summarising
+    in_models, load = 0.0, rescore_batches.load_stages
 
     def timed(function):
         def call(*given):
@@ -61,7 +61,7 @@ def night(home: Location, number: int) -> tuple[float, float]:
         return call
 
     started = time.perf_counter()
-    with patch.object(applying, "load_summarising", timed(lambda *given: timed(load(*given)))):
+    with patch.object(rescore_batches, "load_stages", timed(lambda *given: timed(load(*given)))):
         report = factsum_ray.nightly((home / "inbox").uri, out=(home / "out").uri, date=f"2030-02-{number + 1:02}")
     assert report["records"] == len(new)
     seconds = time.perf_counter() - started

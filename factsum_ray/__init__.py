@@ -2,7 +2,11 @@
 
 from factsum_ray import checkworthy
 from factsum_ray.api import (
+    Summarizer,
     compare,
+    doctor,
+    dry_run,
+    export,
     extract,
     nightly,
     read,
@@ -17,8 +21,12 @@ from factsum_ray.errors import FactsumError, SourcesFailed
 __all__ = [
     "FactsumError",
     "SourcesFailed",
+    "Summarizer",
     "checkworthy",
     "compare",
+    "doctor",
+    "dry_run",
+    "export",
     "extract",
     "nightly",
     "read",

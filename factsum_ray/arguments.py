@@ -12,6 +12,15 @@ Source: TypeAlias = Any
 CLUSTER_FROM = 2000  # records to summarise; fewer are done before a cluster would have started
 
 
+def version(library: str = "factsum-ray") -> str:
+    from importlib import metadata
+
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:  # code that came with --working-dir is not installed
+        return "not installed"
+
+
 def is_setting(word: str) -> bool:
     return bool(re.match(r"[\w.]+=", word)) and not os.path.exists(word)  # noqa: PTH110 (pathlib raises on long names)
 

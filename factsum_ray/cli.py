@@ -7,18 +7,18 @@ import re
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from factsum_ray import api
-from factsum_ray.arguments import CLUSTER_FROM, split_words
+from factsum_ray.arguments import CLUSTER_FROM, split_words, version
 from factsum_ray.checkworthy.cli import app as checkworthy_app
 from factsum_ray.errors import FactsumError, SourcesFailed
-from factsum_ray.output import write_chunks
+from factsum_ray.output import TABLE_ENDINGS, check_output, ending_of, write_chunks, write_result, write_rows
 
 app = typer.Typer(
     help="Summarise fact-checks and news. Settings are key=value, such as train.epochs=1 or extract.percent=13.",
@@ -45,21 +45,53 @@ CRAWL_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "contact": (str, "EMAIL", "Added to the user agent."),
 }
 
+PAGE_ENDINGS = (".html", ".htm")
+TEXT_ENDINGS = (".tsv", ".md", ".tex", ".log")  # besides those that every command writes
+
 INTERRUPTED = 130  # Typer's exit status after Ctrl-C
 SOURCES_FAILED = 3  # the exit status when the rest of the work was done
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"factsum {version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Prints the version.")
+    ] = False,
+    _verbose: Annotated[bool, typer.Option("--verbose", help="Shows details, Ray's logs and tracebacks.")] = False,
+) -> None:
+    """`main` takes `--verbose` out, so that it may stand anywhere."""
+
+
 @app.command()
-def run(words: RecipeAndSettings = None, data: Data = None, out: Out = None, output: Output = None) -> None:
+def run(
+    words: RecipeAndSettings = None,
+    data: Data = None,
+    out: Out = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Lists the steps to do and their sizes.")] = False,
+    output: Output = None,
+) -> None:
     """Extract, fine-tune, summarise and score on Ray.
 
     RECIPE is a YAML file or a bundled name: demo, politifact, politifact-small, demagog, sumeczech, or one of their
     -thesis twins. It defaults to $FACTSUM_RECIPE, or to the demo on a bundled fictional sample.
     """
     from factsum_ray.report.digest import describe_run
+    from factsum_ray.report.run_tables import describe_plan, score_rows
 
     recipe, settings = _recipe_and_settings(words)
-    write_chunks([describe_run(api.run(recipe, *settings, data=data, out=out)).encode()], output)
+    check_output(output, also=TEXT_ENDINGS)
+    if dry_run:
+        steps = api.dry_run(recipe, *settings, data=data, out=out)
+        _write_text(describe_plan(steps), steps, output)
+    else:
+        finished = api.run(recipe, *settings, data=data, out=out)
+        _write_text(describe_run(finished), score_rows(finished), output)
 
 
 @app.command()
@@ -78,14 +110,18 @@ def compare(
     In place of a recipe, name table-8, table-9, table-10, or a YAML file of arms. A recipe runs beside two
     controls: no cut, which is the baseline, and a random cut.
     """
-    from factsum_ray.report.tables import format_comparison
+    from factsum_ray.report.tables import comparison_rows, format_comparison
 
+    check_output(output, also=TEXT_ENDINGS)
     if not re.fullmatch(r"(\d+(,\d+)*)?", seeds):
         raise FactsumError(f"--seeds {seeds}: list whole numbers, such as 0,1,2")
     name, settings = _recipe_and_settings(words)
     numbers = [int(seed) for seed in seeds.split(",") if seed]
     comparison = api.compare(name, *settings, vary=vary or (), seeds=numbers, parallel=parallel, data=data, out=out)
-    write_chunks([format_comparison(comparison, table_format).encode()], output)
+    if table_format != "terminal" and ending_of(output) == ".csv":
+        write_chunks([format_comparison(comparison, table_format).encode()], output)
+    else:
+        _write_text(format_comparison(comparison, table_format), comparison_rows(comparison), output)
 
 
 @app.command()
@@ -93,7 +129,8 @@ def read(words: Inputs, output: Output = None) -> None:
     """Print the records as the pipeline reads them."""
     from factsum_ray.commands.read import read_source
 
-    _write_rows(read_source(*_files_and_settings(words)), output)
+    check_output(output)
+    write_rows(read_source(*_files_and_settings(words)), output)
 
 
 @app.command()
@@ -101,7 +138,8 @@ def extract(words: Inputs, run: RunOption = None, output: Output = None) -> None
     """Add each sentence's LOF, its rank score and whether it is kept."""
     from factsum_ray.commands.summarize import extract_rows
 
-    _write_rows(extract_rows(*_files_and_settings(words), run), output)
+    check_output(output)
+    write_rows(extract_rows(*_files_and_settings(words), run), output)
 
 
 @app.command()
@@ -120,21 +158,20 @@ def summarize(
     from factsum_ray.commands.summarize import summary_rows
 
     words = [*(words or []), *filter(None, [data])]
+    check_output(output, also=() if out else PAGE_ENDINGS)
     if out:
         if not (run := run or os.environ.get("FACTSUM_OUT")):
             raise FactsumError("name the finished run to apply, with --run DIR")
         files, settings = _files_and_settings(words, os.environ.get("FACTSUM_DATA"))
-        _write_rows([api.summarize_corpus(files, *settings, run=run, out=out)], output)
+        write_rows([api.summarize_corpus(files, *settings, run=run, out=out)], output)
         return
-    if output and output.lower().endswith(".parquet"):
-        raise FactsumError(f"-o {output}: Parquet is written as a folder of parts, with --out DIR")
     rows = summary_rows(*_files_and_settings(words), run)
-    if output and output.lower().endswith((".html", ".htm")):
+    if ending_of(output) in PAGE_ENDINGS:
         from factsum_ray.report.review_page import render_review_page
 
         write_chunks([render_review_page(rows).encode()], output)
     else:
-        _write_rows(rows, output)
+        write_rows(rows, output)
 
 
 @app.command()
@@ -147,16 +184,43 @@ def score(
     output: Output = None,
 ) -> None:
     """Score `summary` against `justification`, in percent."""
-    write_chunks([json.dumps(api.score(files, metric)).encode() + b"\n"], output)
+    from factsum_ray.commands.score import score_table
+
+    check_output(output, also=[".tsv"])
+    scores = api.score(files, metric)
+    write_result(scores, score_table(scores), output)
+
+
+@app.command()
+def export(
+    run: Annotated[str, typer.Argument(metavar="RUN")],
+    folder: Annotated[str, typer.Argument(metavar="DIR")],
+    output: Output = None,
+) -> None:
+    """Write a run's model for plain transformers, with its generation settings and a model card."""
+    _report_work(partial(api.export, run, folder), output)
+
+
+@app.command()
+def doctor(as_json: Annotated[bool, typer.Option("--json", help="Prints one object.")] = False) -> None:
+    """Try this machine, or each kind of node of the cluster at $RAY_ADDRESS.
+
+    Each fault comes with its cause and remedy, and makes the exit status 1.
+    """
+    from factsum_ray.commands.doctor import describe_examination
+
+    result = api.doctor()
+    print(json.dumps(result) + "\n" if as_json else describe_examination(result), end="")
+    raise typer.Exit(int(not all(check["ok"] for check in result["checks"])))
 
 
 def _with_crawl_options(command: Any) -> Any:
     """Shows Typer what a command's `**options` are."""
-    *own, _ = inspect.signature(command).parameters.values()
+    *parameters, _ = inspect.signature(command).parameters.values()
     for name, (kind, metavar, text) in CRAWL_OPTIONS.items():
         annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=text)]  # type: ignore[valid-type]
-        own.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
-    command.__signature__ = inspect.Signature(own)
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    command.__signature__ = inspect.Signature(parameters)
     return command
 
 
@@ -177,7 +241,7 @@ def scrape(
     An ADDRESS replaces the source's own. claimreview needs one: a feed, a sitemap, a page, or a file of addresses.
     The exit status is 3 if anything could not be fetched or parsed.
     """
-    _write_result(partial(api.scrape, source, *addresses or (), out=out, reparse=reparse, **options), output)
+    _report_work(partial(api.scrape, source, *addresses or (), out=out, reparse=reparse, **options), output)
 
 
 @app.command()
@@ -200,14 +264,21 @@ def nightly(
     the night was done.
     """
     verb = partial(api.nightly, *words or (), run=run or (), out=out, corpus=corpus, date=date)
-    _write_result(partial(verb, cluster_from=cluster_from, **options), output)
+    _report_work(partial(verb, cluster_from=cluster_from, **options), output)
 
 
 def main(arguments: list[str] | None = None) -> None:
     sys.unraisablehook = _keep_interrupts
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if verbose := "--verbose" in arguments:
+        from factsum_ray import progress
+
+        progress.verbose = True
     try:
-        app(arguments, prog_name="factsum")
+        app([word for word in arguments if word != "--verbose"], prog_name="factsum")
     except (FactsumError, OSError) as error:
+        if verbose:
+            traceback.print_tb(error.__traceback__)
         sys.exit(f"factsum: {FactsumError(str(error))}")  # which blanks any credentials
     except SystemExit as ending:
         if ending.code == INTERRUPTED:
@@ -223,13 +294,22 @@ def _keep_interrupts(ignored: Any) -> None:
         sys.__unraisablehook__(ignored)
 
 
-def _write_result(work: Callable[[], dict[str, Any]], output: str | None) -> None:
+def _report_work(work: Callable[[], dict[str, Any]], output: str | None) -> None:
+    check_output(output)
     try:
-        _write_rows([work()], output)
+        write_rows([work()], output)
     except SourcesFailed as error:
-        _write_rows([error.result], output)
+        write_rows([error.result], output)
         print(f"factsum: {error}", file=sys.stderr)
         sys.exit(SOURCES_FAILED)
+
+
+def _write_text(text: str, table: Iterable[dict[str, Any]], output: str | None) -> None:
+    """Writes the text, or the table's rows if the ending asks for a table."""
+    if ending_of(output) in TABLE_ENDINGS:
+        write_rows(table, output)
+    else:
+        write_chunks([text.encode()], output)
 
 
 def _files_and_settings(words: list[str], default: str | None = None) -> tuple[list[str], list[str]]:
@@ -244,11 +324,3 @@ def _recipe_and_settings(words: list[str] | None) -> tuple[str | None, list[str]
     if len(names) > 1:
         raise FactsumError(f"'{names[1]}' is not a setting: write key=value, or give data with --data")
     return names[0] if names else None, settings
-
-
-def _write_rows(rows: Iterable[dict[str, Any]], output: str | None) -> None:
-    from factsum_ray.store.location import json_line
-
-    if output and Path(output).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".gz", ".html"):
-        raise FactsumError(f"-o {output}: the result is JSON Lines, so name the file .jsonl")
-    write_chunks(map(json_line, rows), output)

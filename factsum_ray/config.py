@@ -95,6 +95,10 @@ class TrainSettings(Settings):
     checkpoint_minutes: Annotated[float, Field(ge=0)] = 10.0
 
 
+class WriterSettings(Settings):
+    kind: str = "trained"  # a name in writers/registry.py
+
+
 class DecodeSettings(Settings):
     method: Literal["consensus", "beam"] = "consensus"
     beams: Annotated[int, Field(ge=1, le=16)] = 2
@@ -122,6 +126,7 @@ class Recipe(Settings):
     extract: ExtractSettings = ExtractSettings()
     prompt: PromptSettings = PromptSettings()
     train: TrainSettings = TrainSettings()
+    writer: WriterSettings = WriterSettings()
     decode: DecodeSettings = DecodeSettings()
     score: ScoreSettings = ScoreSettings()
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -25,8 +25,28 @@ _bars = Progress(
 _lock = threading.Lock()
 
 
-def say(message: str) -> None:
-    _console.print(message)
+verbose = False
+said_once: list[str] = []
+listeners: list[Callable[[str], None]] = []  # get every line, whether it is shown or not
+
+
+def say(message: str, shown: bool = True) -> None:
+    if shown:
+        _console.print(message)
+    for listener in listeners:
+        listener(message)
+
+
+def detail(message: str) -> None:
+    """A line for the log, which is shown only with `--verbose`."""
+    say(message, shown=verbose)
+
+
+def say_once(message: str) -> None:
+    """Says this unless the process has before. The engine passes what a worker says this way on to the driver."""
+    if message not in said_once:
+        said_once.append(message)
+        say(message)
 
 
 class Meter:
@@ -55,20 +75,20 @@ class Meter:
             parts.append(f"{timedelta(seconds=round((self.total - done) / rate))} left")
         status = ", ".join(filter(None, [*parts, note]))
         _bars.update(self.task, completed=done, total=self.total, status=status)
-        if _bars.disable and now - self.last_line >= SECONDS_BETWEEN_LINES:
+        if now - self.last_line >= SECONDS_BETWEEN_LINES:
             self.last_line = now
-            say(f"{self.label}: {status}")
+            say(f"{self.label}: {status}", shown=_bars.disable)
 
 
 @contextmanager
 def meter(label: str, total: int | None = None, unit: str = "rows") -> Iterator[Meter]:
     with _lock:
-        own = Meter(label, total, unit)
+        started = Meter(label, total, unit)
         _bars.start()
     try:
-        yield own
+        yield started
     finally:
         with _lock:
-            _bars.remove_task(own.task)
+            _bars.remove_task(started.task)
             if not _bars.tasks and not _bars.disable:
                 _bars.stop()

@@ -1,16 +1,19 @@
 """`factsum nightly`, from its arguments to the partition."""
 
 import os
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from datetime import UTC, date, datetime
 from typing import Any, TypeVar
 
 from factsum_ray import progress
-from factsum_ray.arguments import Place, is_setting
+from factsum_ray.arguments import Place, Source, is_setting
 from factsum_ray.commands.rescore import Rescorer
-from factsum_ray.commands.summarize import open_run
+from factsum_ray.commands.summarize import open_job
 from factsum_ray.config import DataSettings
+from factsum_ray.corpus.inputs import SAVED_TABLES
+from factsum_ray.corpus.sharding import save_tables
 from factsum_ray.engine.cluster import Cluster
 from factsum_ray.errors import FactsumError, SourcesFailed
 from factsum_ray.nights.drift import expectations
@@ -31,7 +34,7 @@ Outcome = TypeVar("Outcome")
 
 
 def run_night(
-    words: Sequence[str],
+    inputs: Sequence[Source],
     given_runs: Sequence[Any],
     out: Place | None,
     corpus: Place | None,
@@ -39,25 +42,32 @@ def run_night(
     cluster_from: int,
     given_options: dict[str, Any],
 ) -> dict[str, Any]:
+    words = [os.fspath(word) for word in inputs if isinstance(word, str | os.PathLike)]
+    tables = [table for table in inputs if not isinstance(table, str | os.PathLike)]
     (sources, folders, settings), options, day = _sort_words(words), CrawlOptions.of(given_options), _day(day)
     home = Location.for_results(out or f"{os.environ.get('FACTSUM_OUT', '').rstrip('/') or '~/factsum-runs'}/nightly")
     store = Location.for_results(corpus) if corpus else home / "corpus"
-    if not sources and not folders and not collections_in(store):
+    if not sources and not folders and not tables and os.environ.get("FACTSUM_DATA"):
+        folders = [Location.of(os.environ["FACTSUM_DATA"]).uri]
+    if not sources and not folders and not tables and not collections_in(store):
         raise FactsumError(f"no input: name a source or a folder, or a --corpus that was scraped ({store} is none)")
-    if own := [folder for folder in folders if folder == home.uri or f"{folder}/".startswith(f"{store}/")]:
-        raise FactsumError(f"{own[0]} is the job's own folder, not one of new files")
+    if inside := [folder for folder in folders if folder == home.uri or f"{folder}/".startswith(f"{store}/")]:
+        raise FactsumError(f"{inside[0]} is the job's own folder, not one of new files")
     runs = _until_settled(home, lambda results: choose_runs(given_runs, results.ledger.notes.get("pinned", [])))
     # The corpus has the record's own column names, whatever the files had.
-    recipes = [open_run(run, [*settings, "data.columns={}"]) for run in runs]
+    jobs = [open_job(run, [*settings, "data.columns={}"]) for run in runs]
     expected = {run_id(run): expectations(run) for run in runs}
 
     tallies = [crawl(name, starts, store, options) for name, starts in sources.items()]
-    if folders:
-        reading = open_run(runs[0], ["data.language=null", *settings])[1].data
-        tallies.append(_read_folders(folders, reading, store, [home, *(run.out for run in runs)], options))
+    if folders or tables:
+        reading = open_job(runs[0], ["data.language=null", *settings]).recipe.data
+        with tempfile.TemporaryDirectory() as scratch:
+            saved = [file.uri for table in tables for file in save_tables(table, Location.of(scratch) / SAVED_TABLES)]
+            results = [home, *(run.out for run in runs)]
+            tallies.append(_read_folders([*folders, *saved], reading, store, results, options))
 
     with Cluster() as cluster:
-        rescorer = Rescorer(recipes, store, cluster, cluster_from)
+        rescorer = Rescorer(jobs, store, cluster, cluster_from)
 
         def finish(results: Results) -> None:
             _pin(results, runs, expected)
@@ -80,8 +90,6 @@ def _sort_words(words: Sequence[str]) -> tuple[dict[str, list[str]], list[str], 
             settings.append(word)
         else:
             folders.append(Location.of(word).uri)
-    if not sources and not folders and os.environ.get("FACTSUM_DATA"):
-        folders = [Location.of(os.environ["FACTSUM_DATA"]).uri]
     return {name: starts_of(name, addresses) for name, addresses in sources.items()}, folders, settings
 
 

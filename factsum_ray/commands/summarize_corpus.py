@@ -2,73 +2,78 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from factsum_ray import progress
-from factsum_ray.arguments import CLUSTER_FROM, Place
-from factsum_ray.commands.summarize import GPU_ROWS_AT_ONCE, load_summarising, open_run
-from factsum_ray.config import Recipe
+from factsum_ray.arguments import CLUSTER_FROM, Place, Source
+from factsum_ray.commands.summarize import open_job
+from factsum_ray.config import flatten
 from factsum_ray.corpus.sharding import (
     READ_VERSION,
     SET_ASIDE,
     TASK_BYTES,
     data_fingerprint,
-    inputs_outside,
-    read_corpus,
+    input_files,
     say_set_aside,
 )
-from factsum_ray.engine.capacity import Pool
-from factsum_ray.engine.cluster import Cluster, ray_address
-from factsum_ray.engine.shards import Shards, Transform, each, transform
+from factsum_ray.engine.cluster import Cluster
+from factsum_ray.engine.executor import Engine
 from factsum_ray.errors import FactsumError, resumable
 from factsum_ray.evaluate.results import result_table
+from factsum_ray.stages.base import Chain, Job, Stage
+from factsum_ray.stages.order import stages_for_new_reports
+from factsum_ray.stages.read import Read
 from factsum_ray.store.location import Location
+from factsum_ray.store.logs import logged
 from factsum_ray.store.runs import MODEL, Run
-from factsum_ray.store.steps import StepStore, fingerprint
+from factsum_ray.store.shards import Shards
+from factsum_ray.store.steps import StepStore, fingerprint, step_spec
 
 FORMAT = 1
 # Readers of Parquet datasets pass over names that begin with an underscore or a dot.
-MANIFEST, LEFT_OUT, WORK = "_factsum.json", "_factsum-set-aside.jsonl", ".work"
+MANIFEST, LEFT_OUT, LOG, WORK = "_factsum.json", "_factsum-set-aside.jsonl", "_factsum.log", ".work"
 
 
-def summarize_corpus(paths: Iterable[Place], settings: Iterable[str], run: Place | Run, out: Place) -> dict[str, Any]:
-    run, recipe = open_run(run, settings)
-    recipe = recipe.override(["data.train_fraction=1"])  # every row gets a summary, whatever its split
-    run.step("train", MODEL)  # a damaged run fails now, not after reading
+class Publish(Stage):
+    """Leaves the fields that `summarize` prints, and each row's place in the input."""
+
+    name = "summarize"
+
+    def apply(self, table: pa.Table) -> pa.Table:
+        return result_table(table).append_column("file", table["file"]).append_column("row", table["row"])
+
+
+def summarize_corpus(source: Source, settings: Iterable[str], run: Place | Run, out: Place) -> dict[str, Any]:
+    job = open_job(run, settings)
+    if job.run.has("train"):
+        job.run.step("train", MODEL)  # a damaged run fails now, not after reading
     folder = Location.for_results(out)
-    files = inputs_outside(folder, paths)
-    _earlier(folder)  # before the lock, which would leave files in a folder that is refused
+    _earlier(folder)  # before anything is written to a folder that is refused
+    files = input_files(source, folder)
+    job = Job(job.recipe.override(["data.train_fraction=1"]), job.run, files)  # every row gets a summary
     store = StepStore(folder / WORK, progress.say)
     with resumable(folder), store.lock("summaries") as require_held, Cluster() as cluster:
-        cluster.share(folder, min(files), run.out)
-        own_settings = {key: recipe.value(key) for key in ("data", "decode", "extract.precision", "seed")}
-        job = {"run": run.manifest["id"], "data": data_fingerprint(files), "settings": own_settings}
-        manifest = _begin(folder, {"format": FORMAT, "id": fingerprint([READ_VERSION, job]), **job})
-        if manifest.get("finished") and manifest["parts"] == _parts(folder):
+        cluster.share(folder, min(files), job.run.out)
+        manifest = _begin(folder, job)
+        if _is_finished(folder, manifest):
             progress.say("summarize: done before")
             return _result(folder, manifest)
-
-        # A job's own node is a cluster's head, which has no GPU and little to spare.
-        submitted = ray_address()
-        reader = cluster if submitted or sum(files.values()) > TASK_BYTES else None
-        read = store.run(
-            "read",
-            READ_VERSION,
-            {},
-            {"job": manifest["id"]},
-            lambda own: read_corpus(partial(each, reader), files, recipe.data, own),
-        )
-        counts = read.result["counts"]
-        say_set_aside(counts)
-        writer = cluster if submitted or counts["rows_out"] >= CLUSTER_FROM else None
-        _summarise(writer, Shards(read.folder, read.result["shards"]), run, recipe, folder)
+        with logged(folder / LOG):
+            # A submitted job runs on the cluster's head, which has no GPU and little to spare.
+            reader = Engine.for_work(cluster, sum(files.values()), TASK_BYTES, if_submitted=0)
+            spec = step_spec(READ_VERSION, {}, {"job": manifest["id"]})
+            read = store.run("read", spec, lambda place: Read(job).run(reader, Shards(place, {}), place))
+            counts = read.result["counts"]
+            say_set_aside(counts)
+            engine = Engine.for_work(cluster, counts["rows_out"], CLUSTER_FROM, if_submitted=0)
+            chain = Chain([*stages_for_new_reports(job), Publish(job)])
+            notes = engine.transform(chain, Shards(read.folder, read.result["shards"]), folder)
 
         (read.folder / SET_ASIDE).copy_to(folder / LEFT_OUT)
         finished = datetime.now(UTC).isoformat(timespec="seconds")
-        manifest |= {"finished": finished, "counts": counts, "parts": _parts(folder)}
+        manifest |= {"finished": finished, "counts": counts, "parts": _parts(folder), "decoding": notes}
         require_held()
         (folder / MANIFEST).write_json(manifest)
         read.folder.delete()
@@ -87,34 +92,29 @@ def _earlier(folder: Location) -> dict[str, Any]:
         return {}
 
 
-def _begin(folder: Location, manifest: dict[str, Any]) -> dict[str, Any]:
-    """The manifest of this job's earlier attempt, or else the new one. Two jobs' rows must never mix."""
-    earlier = _earlier(folder)
+def _begin(folder: Location, job: Job) -> dict[str, Any]:
+    """The manifest of this job's earlier attempt, or else a new one. Two jobs' rows must never mix."""
+    settings = {key: job.recipe.value(key) for key in ("data", "writer", "decode", "extract.precision", "seed")}
+    work = {"run": job.run.manifest["id"], "data": data_fingerprint(job.files), "settings": settings}
+    manifest, earlier = {"format": FORMAT, "id": fingerprint([READ_VERSION, work]), **work}, _earlier(folder)
     if earlier.get("id") == manifest["id"]:
         return earlier
     if _parts(folder):
-        differing = next((key for key in ("run", "data", "settings") if earlier.get(key) != manifest[key]), "release")
+        # A setting that an earlier release did not have had the run's own value.
+        stored = job.run.recipe.model_dump(mode="json")
+        before = earlier | {"settings": flatten(stored) | flatten(earlier.get("settings", {}))}
+        same = {key: before.get(key) == work[key] for key in ("run", "data")}
+        same["settings"] = flatten(settings).items() <= before["settings"].items()
+        if all(same.values()) and _is_finished(folder, earlier):
+            return earlier
+        differing = next((key for key in same if not same[key]), "release")
         raise FactsumError(f"{folder} holds summaries that differ in their {differing}: give --out an empty folder")
     (folder / MANIFEST).write_json(manifest)  # any earlier job stopped before its first summary
     return manifest
 
 
-def _summarise(cluster: Cluster | None, records: Shards, run: Run, recipe: Recipe, folder: Location) -> None:
-    def prepare() -> Transform:
-        summarise = load_summarising(run, recipe)
-
-        def publishable(table: pa.Table) -> pa.Table:
-            return (
-                result_table(summarise(table)).append_column("file", table["file"]).append_column("row", table["row"])
-            )
-
-        return publishable
-
-    pool, rows_at_once = None, 0
-    if cluster:
-        pool = Pool.for_decoding(cluster.connect(), len(records.counts()))
-        rows_at_once = min(GPU_ROWS_AT_ONCE, sum(records.counts().values()) // pool.actors) if pool.gpus else 0
-    transform(cluster, records, folder, prepare, pool, rows_at_once, "summarize")
+def _is_finished(folder: Location, manifest: dict[str, Any]) -> bool:
+    return bool(manifest.get("finished")) and manifest["parts"] == _parts(folder)
 
 
 def _parts(folder: Location) -> dict[str, int]:

@@ -1,26 +1,28 @@
-"""The Ray cluster that a run works on: the one it was submitted to, or a private one that stays on this machine."""
+"""The Ray cluster that a job works on: the one it was submitted to, or a private one that stays on this machine."""
 
 import logging
 import os
 import platform
 import secrets
+import signal
 import sys
 import tempfile
 import threading
 import uuid
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
+from factsum_ray import progress
 from factsum_ray.engine.autoscaling import Autoscaler
 from factsum_ray.engine.capacity import Capacity, Need
+from factsum_ray.engine.settings import attribute, environment, kept_signal, log_level
 from factsum_ray.errors import FactsumError
 from factsum_ray.store.location import S3_ATTEMPTS, Location
 
-ATTEMPTS = 3  # in a row in which workers die and finish nothing
+ATTEMPTS = 3  # the job stops if workers die this many times in a row without finishing anything
 STAY_LOCAL = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this makes Ray listen on loopback
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -31,16 +33,18 @@ KEPT_FROM_HOME = (".aws", ".cache", ".config", ".local", ".triton")
 
 
 class Cluster(ExitStack):
-    """Connects when first used, so that a run with nothing to do never starts Ray."""
+    """Connects when first used, so that a job with nothing to do never starts Ray."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._lock = threading.Lock()
-        self._connected = self._stopped = False
+        self.lock = threading.RLock()
+        self._autoscaler: Autoscaler | None = None
+        self._stopped = False
         self.shared: list[Location] = []  # on the driver's disk, where every worker must find them too
+        self.diagnoses: dict[str, dict[str, Any]] = {}  # of each kind of node that has been tried
 
     def share(self, out: Location, *inputs: Location) -> None:
-        """A local path may mean another disk on each node, where results would be lost."""
+        """Has workers check that they see these places. A local path may mean another disk on each node."""
         self.shared += [file for file in inputs if not file.is_remote]
         if not out.is_remote:
             self.shared.append(probe := out / f".shared-{uuid.uuid4().hex}")
@@ -48,7 +52,7 @@ class Cluster(ExitStack):
             self.callback(probe.delete)
 
     def stop(self) -> None:
-        """Has the work in every thread end at its next shard, or within a second if it trains or waits."""
+        """Ends the work in every thread: at its next shard, or within a second if it trains or waits."""
         self._stopped = True
 
     def require_running(self) -> None:
@@ -56,59 +60,76 @@ class Cluster(ExitStack):
             raise FactsumError("the job was stopped")
 
     def connect(self) -> Capacity:
-        self.require_running()
-        with self._lock:
-            if not self._connected:
-                self._start()
-                self._autoscaler = Autoscaler()
-                self._connected = True
-        return self._autoscaler.capacity()
+        return self._connected().capacity()
 
     def wait_for(self, need: Need) -> None:
-        self.connect()
-        self._autoscaler.wait_for(need, self.require_running)
+        self._connected().wait_for(need, self.require_running)
+
+    def _connected(self) -> Autoscaler:
+        self.require_running()
+        with self.lock:
+            if self._autoscaler is None:
+                self._start()
+                self._autoscaler = Autoscaler()
+        return self._autoscaler
 
     def _start(self) -> None:
-        running = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-        address = ray_address()
-        options: dict[str, Any] = {}
-        if not running and address is None:
-            self.enter_context(patch.dict(os.environ, STAY_LOCAL))
-            os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-            options = {"include_dashboard": False}
         import ray
         import ray.data
+        import ray.train  # the imports set their loggers up, so they come before the levels
 
-        if not running:
-            # Ray remembers the first token that it sees, which may be an earlier cluster's.
-            ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
-            with self._private_home() if options else ExitStack():
-                try:
-                    ray.init(
-                        "local" if options else address, log_to_driver=False, logging_level=logging.ERROR, **options
-                    )
-                except ConnectionError as error:
-                    raise FactsumError(f"cannot reach the Ray cluster at RAY_ADDRESS={address}: {error}") from None
-            self.callback(ray.shutdown)
+        level = logging.INFO if progress.verbose else logging.CRITICAL
+        for logger in ("ray", "ray.data", "ray.train"):
+            self.enter_context(log_level(logger, level))
         self.enter_context(warnings.catch_warnings(action="ignore"))  # Ray's are about its own future
-        context = ray.data.DataContext.get_current()
-        context.enable_progress_bars = context.print_on_execution_start = False
-        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        if ray.is_initialized():
+            return
+        address, options = ray_address(), {"log_to_driver": progress.verbose, "logging_level": level}
+        token = {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32)}
+        self.enter_context(environment(**({} if address else STAY_LOCAL | token)))
+        self.enter_context(kept_signal(signal.SIGTERM))
+        _forget_token()
+        self.callback(_forget_token)
+        try:
+            if address:
+                ray.init(address, **options)
+            else:
+                self.enter_context(_on_loopback())
+                with self._private_home():
+                    ray.init("local", include_dashboard=False, **options)
+        except ConnectionError as error:
+            raise FactsumError(f"cannot reach the Ray cluster at RAY_ADDRESS={address}: {error}") from None
+        self.callback(ray.shutdown)
 
     @contextmanager
     def _private_home(self) -> Iterator[None]:
         """A head asks the cloud's metadata address who its provider is, unless a file in its home folder says."""
-        own = Path.home()
+        home = Path.home()
         private = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="factsum-ray-")))
         (private / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         for name in KEPT_FROM_HOME:
-            if (own / name).exists():
-                (private / name).symlink_to(own / name)
-        # Ray reads the setting when it is imported, which a notebook may have done already.
-        self.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
-        caches = {"XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(own / ".cache")}
-        with patch.dict(os.environ, {"HOME": str(private), **caches}):
+            if (home / name).exists():
+                (private / name).symlink_to(home / name)
+        with environment(HOME=str(private), XDG_CACHE_HOME=os.environ.get("XDG_CACHE_HOME") or str(home / ".cache")):
             yield
+
+
+def _on_loopback() -> AbstractContextManager[None]:
+    """Keeps this process's Ray on loopback. Ray read the variable for that when it was imported."""
+    with suppress(ImportError):
+        from ray._private import ray_constants
+
+        if hasattr(ray_constants, "ENABLE_RAY_CLUSTER"):
+            return attribute(ray_constants, "ENABLE_RAY_CLUSTER", False)
+    raise FactsumError("this version of Ray cannot be kept on loopback: install Ray 2.61, or set RAY_ADDRESS")
+
+
+def _forget_token() -> None:
+    """Ray keeps the first token that it sees, which may be another cluster's. Without this, it refuses to connect."""
+    import ray
+
+    with suppress(AttributeError):
+        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
 
 
 def ray_address() -> str | None:
@@ -118,7 +139,7 @@ def ray_address() -> str | None:
 
 
 def require_shared(files: Iterable[Location]) -> None:
-    """For a worker, with `Cluster.shared`."""
+    """Fails if this worker cannot see the files in `Cluster.shared`."""
     for file in files:
         if not file.exists():
             raise FactsumError(
@@ -128,5 +149,5 @@ def require_shared(files: Iterable[Location]) -> None:
 
 
 def outlast_outages() -> None:
-    """For a worker. The driver has reached the bucket already, so silence at the first request is only an outage."""
+    """For a training worker. The driver has reached the bucket, so silence at the first request is only an outage."""
     os.environ.setdefault("AWS_MAX_ATTEMPTS", str(S3_ATTEMPTS))

@@ -5,8 +5,8 @@ import pyarrow as pa
 
 from factsum_ray.extraction.columns import list_column, with_column
 from factsum_ray.extraction.cosines import compare_sentences
+from factsum_ray.extraction.documents import SentenceVectors
 from factsum_ray.extraction.lof import normalised_lof
-from factsum_ray.extraction.vectors import SentenceVectors
 
 # The `features` column holds these mean or single cosines for the first sentence, then for the second, and so on.
 FEATURES = ("to_claim", "to_report", "to_nearest", "to_previous", "to_opening", "to_ending")

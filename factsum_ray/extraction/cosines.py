@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from factsum_ray.corpus.sentences import split_sentences
-from factsum_ray.extraction.vectors import Document, Matrix, SentenceVectors
+from factsum_ray.extraction.documents import Document, Matrix, SentenceVectors
 
 REPORTS_AT_ONCE = 512
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from factsum_ray.corpus.words import lemmas
+from factsum_ray.extraction.documents import Document, Matrix
 from factsum_ray.extraction.seeding import text_seed
-from factsum_ray.extraction.vectors import Document, Matrix
 
 DOC2VEC_DIMENSIONS = 64
 

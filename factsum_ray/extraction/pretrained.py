@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from factsum_ray.corpus.languages import get_language
 from factsum_ray.errors import FactsumError
-from factsum_ray.extraction.vectors import Document
+from factsum_ray.extraction.documents import Document
 
 KNOWN_SHARE = 0.7  # for Czech against English, English-only vocabularies reach 0.4 and multilingual ones 1
 KNOWN_WORDS = 300_000  # some 100 MB

@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 
 from factsum_ray.corpus.words import words
 from factsum_ray.extraction.cosines import compare_sentences
+from factsum_ray.extraction.documents import SentenceVectors
 from factsum_ray.extraction.seeding import text_random
-from factsum_ray.extraction.vectors import SentenceVectors
 
 TRIPLET_SCHEMA = pa.schema([(role, pa.string()) for role in ("anchor", "positive", "negative")])
 MIN_WORDS = 5

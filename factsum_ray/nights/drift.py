@@ -8,7 +8,7 @@ from factsum_ray.corpus.languages import metrics_for
 from factsum_ray.evaluate.faithfulness import FLAG_KINDS
 from factsum_ray.evaluate.metrics import mean_scores
 from factsum_ray.report.statistics import CorpusStatistics
-from factsum_ray.store.runs import Run
+from factsum_ray.store.runs import STATISTICS, Run
 
 LEAST_RECORDS = 20  # fewer differ by chance
 DRIFT_RATIO, DRIFT_POINTS = 1.5, 5  # a figure has drifted if it differs by both
@@ -16,7 +16,7 @@ DRIFT_RATIO, DRIFT_POINTS = 1.5, 5  # a figure has drifted if it differs by both
 
 def expectations(run: Run) -> dict[str, Any]:
     """The run's own figures: of its corpus for reports, and of its held-out split for summaries."""
-    totals = CorpusStatistics.from_json(run.step("statistics", "statistics.json").read_bytes()).totals
+    totals = CorpusStatistics.from_json(run.step("statistics", STATISTICS).read_bytes()).totals
     split = next(iter(run.metrics.values()), None)
     figures = _of_reports(totals)
     if split:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import Any
 
 from factsum_ray.errors import FactsumError
 from factsum_ray.evaluate.comparison import Comparison, ComparisonRow, Estimate
@@ -105,18 +106,25 @@ def _inert(name: str) -> str:
     return re.sub(r'(?:^|(?<=;))(?=[\s"]*[=+\-@])', "'", _one_line(name))
 
 
-def _csv(comparison: Comparison) -> str:
-    records = []
+def comparison_rows(comparison: Comparison) -> list[dict[str, Any]]:
+    """Every figure, with a row for each split and system."""
+    rows = []
     for row in comparison.rows:
-        record: dict[str, object] = {"split": row.split, "system": _inert(row.name), "kind": row.kind}
-        record |= {"metric": comparison.metric, "rows": row.rows, "seeds": row.seeds}
+        values: dict[str, Any] = {"split": row.split, "system": row.name, "kind": row.kind}
+        values |= {"metric": comparison.metric, "rows": row.rows, "seeds": row.seeds}
         for measure, score in row.scores.items():
-            for field, value in asdict(score).items():
-                record[f"{measure}_{field}"] = "" if value is None else f"{value:.4f}"
-            record[f"{measure}_excludes_zero"] = str(score.excludes_zero).lower()
-        records.append(record)
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(records[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(records)
+            values |= {f"{measure}_{field}": value for field, value in asdict(score).items()}
+            values[f"{measure}_excludes_zero"] = bool(score.excludes_zero)
+        rows.append(values)
+    return rows
+
+
+def _csv(comparison: Comparison) -> str:
+    def cell(value: Any) -> Any:
+        if isinstance(value, bool | float):
+            return f"{value:.4f}" if isinstance(value, float) else str(value).lower()
+        return _inert(value) if isinstance(value, str) else value
+
+    rows, text = comparison_rows(comparison), io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([rows[0], *(map(cell, row.values()) for row in rows)])
     return text.getvalue()

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -37,9 +38,10 @@ class Vocabulary:
         self.closing = np.array(probe.ids[text[-1] + 1 :], np.int32)
         self.spelling = Spelling(lambda letter: self.unknown not in self.tokenizer.encode(letter).ids)
 
-    @classmethod
-    def load(cls, file: Location) -> "Vocabulary":
-        return cls(file.read_bytes().decode())
+    @staticmethod
+    @lru_cache(maxsize=1)  # several stages of one process share it, and mT5's takes seconds to load
+    def load(file: Location) -> "Vocabulary":
+        return Vocabulary(file.read_bytes().decode())
 
     def require_language(self, code: str, model_name: str) -> None:
         language = get_language(code)

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from factsum_ray.config import TrainSettings, TuneSettings
-from factsum_ray.engine.shards import Shards
 from factsum_ray.engine.workers import Report
 from factsum_ray.seq2seq.examples import EXAMPLE_COLUMNS, Examples
 from factsum_ray.store.location import Location
 from factsum_ray.store.models import model_folder
+from factsum_ray.store.shards import Shards
 
 VALIDATION_ROWS = 2000  # enough to tell checkpoints apart
 

@@ -1,4 +1,4 @@
-"""A finished run: its manifest, and where the models that it names are."""
+"""A run: its manifest, and where the models that it names are."""
 
 import os
 import re
@@ -14,6 +14,7 @@ RUN_FORMAT = 1
 LATEST, MANIFESTS = "run.json", "runs"
 # Within their steps' folders.
 MODEL, RANKER, TOKENIZER = "model", "ranker.npz", "tokenizer.json"
+STATISTICS, METRICS = "statistics.json", "metrics.json"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,18 @@ class Run:
         kept = file.parent.name == MANIFESTS and file.name != LATEST
         return cls(file.parent.parent if kept else file.parent, manifest)
 
+    @classmethod
+    def blank(cls) -> "Run":
+        """Stands in where there is no run, and has no steps."""
+        return cls(Location(""), {"steps": {}})
+
+    def has(self, step: str) -> bool:
+        return step in self.manifest["steps"]
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.has("read") and "finished" not in self.manifest
+
     @property
     def kept(self) -> Location:
         """The manifest that never changes."""
@@ -57,11 +70,11 @@ class Run:
 
     @property
     def metrics(self) -> dict[str, Any]:
-        return dict(self.step("score", "metrics.json").read_json())
+        return dict(self.step("score", METRICS).read_json())
 
     @property
     def embedder(self) -> str:
-        return self.step("tune", MODEL).uri if "tune" in self.manifest["steps"] else self.manifest["embedder"]
+        return self.step("tune", MODEL).uri if self.has("tune") else self.manifest["embedder"]
 
     def step(self, name: str, file: str = "") -> Location:
         """A step's folder, or something in it. A run can be moved or copied as a whole."""

@@ -35,46 +35,51 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def step_spec(version: int, settings: dict[str, Any], inputs: Mapping[str, str]) -> dict[str, Any]:
+    """All that decides a step's result, as its marker stores it. `inputs` are fingerprints of what it reads."""
+    return dict(json.loads(json.dumps({"version": version, "settings": flatten(settings), "inputs": dict(inputs)})))
+
+
 class StepStore:
     def __init__(self, out: Location, say: Callable[[str], None]) -> None:
         self.root, self.say = out / "steps", say
         self.thread_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def run(
-        self,
-        name: str,
-        version: int,
-        settings: dict[str, Any],
-        inputs: Mapping[str, str],
-        work: Work,
-    ) -> Step:
-        """Calls `work` with the step's folder unless the step is done. `inputs` are fingerprints of what it reads."""
-        spec = json.loads(json.dumps({"version": version, "settings": flatten(settings), "inputs": dict(inputs)}))
-        folder = self.root / f"{name}-{fingerprint(spec)}"
-        marker = _sound_marker(folder)
-        if not marker:
-            with self.lock(folder.name) as require_held:
-                if not (marker := _sound_marker(folder)):  # whoever had the lock may have done it
-                    return self._make(name, folder, spec, work, require_held)
-        self.say(f"{name}: done before")
+    def folder(self, name: str, spec: dict[str, Any]) -> Location:
+        return self.root / f"{name}-{fingerprint(spec)}"
+
+    def find(self, name: str, spec: dict[str, Any]) -> Step | None:
+        """The step, if it is done and none of its files is damaged."""
+        folder = self.folder(name, spec)
+        marker = _read_marker(folder)
+        if not marker or _mismatches(marker, folder):
+            return None
         return Step(name, folder, marker["result"], marker["seconds"], reused=True)
+
+    def run(self, name: str, spec: dict[str, Any], work: Work) -> Step:
+        """Calls `work` with the step's folder, unless the step is done."""
+        if not (step := self.find(name, spec)):
+            with self.lock(self.folder(name, spec).name) as require_held:
+                if not (step := self.find(name, spec)):  # whoever had the lock may have done it
+                    return self._make(name, spec, work, require_held)
+        self.say(f"{name}: done before")
+        return step
 
     @contextmanager
     def lock(self, name: str) -> Iterator[Callable[[], None]]:
-        """Of two arms or two runs that need the same thing, one makes it and the other waits."""
+        """Holds a lock against other threads and processes, so that only one of them makes a step."""
         waiting = f"{name}: waiting for another run, which is at work on this or was killed a moment ago"
         with self.thread_locks[name], locked(self.root / LOCKS / name, lambda: self.say(waiting)) as require_held:
             yield require_held
 
-    def _make(
-        self, name: str, folder: Location, spec: dict[str, Any], work: Work, require_held: Callable[[], None]
-    ) -> Step:
+    def _make(self, name: str, spec: dict[str, Any], work: Work, require_held: Callable[[], None]) -> Step:
+        folder = self.folder(name, spec)
         if (folder / MARKER).exists():
             damaged = damaged_files(folder)
             self.say(f"{folder.name}: {[*damaged, MARKER][0]} is missing or damaged, so it is made again")
             for file in [*damaged, MARKER]:
                 (folder / file).delete()
-        elif reason := self._what_changed(name, spec):
+        elif reason := self.what_changed(name, spec):
             self.say(f"{name}: runs again because {reason}")
         started = time.perf_counter()
         result = work(folder)
@@ -85,7 +90,7 @@ class StepStore:
         self.say(f"{name}: finished in {seconds:.1f} s")
         return Step(name, folder, result, seconds, reused=False)
 
-    def _what_changed(self, name: str, spec: dict[str, Any]) -> str:
+    def what_changed(self, name: str, spec: dict[str, Any]) -> str:
         """How this step differs from the most similar one that was done before."""
         earlier = (_read_marker(folder) for folder in self.root.children() if folder.name.rpartition("-")[0] == name)
         differences = sorted((_differences(marker, spec) for marker in earlier if marker), key=len)
@@ -94,7 +99,7 @@ class StepStore:
 
 @contextmanager
 def blaming_damage(steps: Iterable[Step]) -> Iterator[None]:
-    """Around work that reads these steps. Each library fails in its own way on a file that was cut short."""
+    """Turns an error into one that names the damaged file, if one of these steps has any."""
     try:
         yield
     except LossDiverged:
@@ -110,14 +115,9 @@ def blaming_damage(steps: Iterable[Step]) -> Iterator[None]:
 
 
 def damaged_files(folder: Location) -> list[str]:
-    """Those that a finished step's marker lists, and that are now missing or of another size."""
+    """The files that a finished step's marker lists, and that are now missing or of another size."""
     marker = _read_marker(folder)
     return _mismatches(marker, folder) if marker else []
-
-
-def _sound_marker(folder: Location) -> dict[str, Any] | None:
-    marker = _read_marker(folder)
-    return marker if marker and not _mismatches(marker, folder) else None
 
 
 def _mismatches(marker: dict[str, Any], folder: Location) -> list[str]:

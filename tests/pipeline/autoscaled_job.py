@@ -9,7 +9,7 @@ from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
 from factsum_ray.engine.capacity import ACCELERATOR, Need, Pool, plan_workers
 from factsum_ray.engine.cluster import Cluster
-from factsum_ray.engine.shards import each
+from factsum_ray.engine.tasks import each
 from factsum_ray.errors import FactsumError
 
 

@@ -2,7 +2,7 @@ import json
 
 from factsum_ray import checkworthy
 from factsum_ray.commands import score_transcripts as ranking
-from factsum_ray.pipeline import checkworthy as on_ray
+from factsum_ray.engine import tasks as on_ray
 from factsum_ray.store.location import Location
 
 

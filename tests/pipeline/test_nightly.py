@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -16,8 +17,10 @@ import pytest
 
 import factsum_ray
 from factsum_ray import FactsumError, SourcesFailed
-from factsum_ray.commands import summarize as applying
+from factsum_ray.commands import rescore_batches
+from factsum_ray.commands.summarize import open_job
 from factsum_ray.sources import collection
+from factsum_ray.stages import write as write_stage
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
 
@@ -184,13 +187,13 @@ def test_a_failing_source_stops_no_other(night, inbox, finished, tmp_path, facts
 def test_a_crash_before_any_write_is_made_good_the_next_night(finished, inbox, tmp_path, monkeypatch):
     (inbox / "a.jsonl").write_json_lines(checks(range(2)))
     run = partial(factsum_ray.nightly, inbox.uri, run=finished)
-    loaded = applying.load_summarising(*applying.open_run(finished, []))
+    loaded = rescore_batches.load_stages(open_job(finished, []))
     answers = {}
-    monkeypatch.setattr(applying, "ROWS_AT_ONCE", 1)
+    monkeypatch.setattr(write_stage, "MODEL_HARDWARE", replace(write_stage.MODEL_HARDWARE, cpu_rows=1))
     monkeypatch.setattr(collection, "PART_ROWS", 1)
     monkeypatch.setattr(
-        applying,
-        "load_summarising",
+        rescore_batches,
+        "load_stages",
         lambda *_: lambda table: answers.get(key := table["id"][0].as_py()) or answers.setdefault(key, loaded(table)),
     )
     write = Location.write_chunks
@@ -219,10 +222,10 @@ def test_kills_and_two_at_once_lose_and_double_nothing(finished, storage, inbox)
     out = Location.of(f"{storage}/killed-nights")
     # Each line of input forks one more night, so that the libraries are imported once.
     code = f"""if True:
-        import os, sys, factsum_ray, factsum_ray.commands.nightly, factsum_ray.writers.trained
+        import os, sys, factsum_ray, factsum_ray.commands.nightly, factsum_ray.seq2seq.decoding
         from transformers import AutoModelForSeq2SeqLM, T5ForConditionalGeneration
-        from factsum_ray.commands import summarize as applying
-        applying.ROWS_AT_ONCE = 2
+        from factsum_ray.stages import base, write
+        write.MODEL_HARDWARE = base.Hardware(large_model=True, cpu_rows=2)
         for line in sys.stdin:
             if line.strip() == "wait":
                 print(os.wait()[1], flush=True)

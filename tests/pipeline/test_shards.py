@@ -8,13 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from factsum_ray.config import Recipe
 from factsum_ray.corpus.sharding import Note, _find_repeats
-from factsum_ray.engine.capacity import Pool
 from factsum_ray.engine.cluster import Cluster
-from factsum_ray.engine.shards import Shards, each, transform
+from factsum_ray.engine.executor import Engine
 from factsum_ray.errors import FactsumError
 from factsum_ray.grouping import within_budget
+from factsum_ray.stages.base import Hardware, Job, Stage
 from factsum_ray.store.location import Location
+from factsum_ray.store.runs import Run
+from factsum_ray.store.shards import Shards
 
 
 @given(st.lists(st.integers(1, 9), max_size=30), st.integers(0, 20))
@@ -58,13 +61,20 @@ def test_a_step_goes_on_after_a_worker_dies_but_not_for_ever(head, tmp_path):
             os._exit(1)
         return table
 
+    def stage_of(function):
+        class Calling(Stage):
+            name, hardware = "step", Hardware(slow_setup=True)
+            apply = staticmethod(function)
+
+        return Calling(Job(Recipe(), Run.blank()))
+
     target = Location.of(tmp_path / "step-0")
     (target / names[0]).write_table(pa.table({"split": ["train"], "value": [100]}))  # from an interrupted attempt
     with patch.dict(os.environ, head), Cluster() as cluster:
-        transform(cluster, shards, target, lambda: die_once, Pool(actors=1, cpus=1))
+        Engine(cluster).transform(stage_of(die_once), shards, target)
         with pytest.raises(FactsumError, match="keeps dying"):
-            transform(cluster, shards, target / "other", lambda: lambda table: os._exit(1), Pool(actors=1, cpus=1))
-        running = each(cluster, lambda: abs, [-1, -2, -3])
+            Engine(cluster).transform(stage_of(lambda table: os._exit(1)), shards.part(names[:1]), target / "other")
+        running = Engine(cluster).each(lambda: abs, [-1, -2, -3])
         next(running)
         cluster.stop()  # as a comparison does when another arm fails
         with pytest.raises(FactsumError, match="stopped"):

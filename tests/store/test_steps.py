@@ -6,7 +6,7 @@ from factsum_ray.errors import FactsumError
 from factsum_ray.store.location import Location
 from factsum_ray.store.models import model_folder, model_revision
 from factsum_ray.store.runs import Run
-from factsum_ray.store.steps import StepStore
+from factsum_ray.store.steps import StepStore, step_spec
 
 
 class Recorded:
@@ -15,7 +15,9 @@ class Recorded:
         self.store = StepStore(place, self.said.append)
 
     def run(self, percent=13, source="a", version=1):
-        return self.store.run("cut", version, {"extract": {"percent": percent}}, {"embed": source}, self.work)
+        return self.store.run(
+            "cut", step_spec(version, {"extract": {"percent": percent}}, {"embed": source}), self.work
+        )
 
     def work(self, folder):
         self.calls += 1

@@ -1,4 +1,4 @@
-"""A batch of a night's records, from the corpus to their summaries. The same in one process and on a cluster."""
+"""A batch of a night's records, from the corpus's files to their summaries."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -7,15 +7,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from factsum_ray.config import Recipe
 from factsum_ray.corpus.reading import to_record
-from factsum_ray.corpus.record import RECORD_SCHEMA, SetAside
+from factsum_ray.corpus.record import ROW_SCHEMA, SetAside
 from factsum_ray.evaluate.results import result_rows
 from factsum_ray.sources.collection import digest
+from factsum_ray.stages.base import Chain, Job
+from factsum_ray.stages.order import stages_for_new_reports
 from factsum_ray.store.location import Location
-from factsum_ray.store.runs import Run
 
-Batch = dict[Location, dict[str, str]]  # by part of the corpus: the key of each id
+Batch = dict[Location, dict[str, str]]  # by file of the corpus: the key of each id
+
+NIGHT_FIELDS = ("key", "report_tokens", "run", "held_out", "similar")
 
 
 @dataclass(frozen=True)
@@ -25,27 +27,32 @@ class Done:
     set_aside: list[dict[str, Any]]
 
 
-def prepare(run: Run, recipe: Recipe) -> Callable[[Batch], Done]:
-    from factsum_ray.commands.summarize import load_summarising
+def load_stages(job: Job) -> Callable[[pa.Table], pa.Table]:
+    chain = Chain(stages_for_new_reports(job))
+    chain.setup()
+    return chain.apply
 
-    summariser = cache(lambda: load_summarising(run, recipe))
 
-    def work(batch: Batch) -> Done:
+def batch_summariser(job: Job) -> Callable[[Batch], Done]:
+    stages = cache(lambda: load_stages(job))  # only once a record needs them
+
+    def summarise(batch: Batch) -> Done:
         done, keys, records = Done({}, [], []), [], []
         for part, wanted in batch.items():
             for number, row in enumerate(part.read_json_lines(), 1):
                 if key := wanted.get(row["id"]):
                     done.digests[key] = digest(row)
-                    record = to_record(row, recipe.data, part.uri, number)
+                    record = to_record(row, job.recipe.data, part.uri, number, keep_columns=True)
                     if isinstance(record, SetAside):
                         done.set_aside.append(asdict(record))
                     else:
                         keys.append(key)
                         records.append(record)
         if records:
-            table = summariser()(pa.Table.from_pylist(records, RECORD_SCHEMA))
-            for key, tokens, row in zip(keys, table["tokens_before"].to_pylist(), result_rows(table), strict=True):
-                done.rows.append(row | {"key": key, "report_tokens": tokens})
+            table = stages()(pa.Table.from_pylist(records, ROW_SCHEMA))
+            rows = result_rows(table, NIGHT_FIELDS)
+            for key, tokens, row in zip(keys, table["tokens_before"].to_pylist(), rows, strict=True):
+                done.rows.append({**row, "key": key, "report_tokens": tokens})
         return done
 
-    return work
+    return summarise

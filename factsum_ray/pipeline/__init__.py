@@ -1,1 +1,0 @@
-"""The steps, wired together on Ray Data and Ray Train. Only this package imports Ray."""
