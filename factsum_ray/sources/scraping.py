@@ -32,6 +32,7 @@ def scrape_source(name: str, addresses: list[str], out: Place, reparse: bool, gi
     options = CrawlOptions.of(given)
     starts = [] if reparse else starts_of(name, addresses)
     corpus = Location.for_results(out)
+    corpus.require_swaps()
     tally = _reparse(name, corpus, options) if reparse else crawl(name, starts, corpus, options)
     result = {kind: tally.counts[kind] for kind in ("new", "changed", SKIPPED)} | {"failures": tally.failures}
     if tally.failures:

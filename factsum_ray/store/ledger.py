@@ -1,8 +1,8 @@
-"""State that outlives a crash and a rival: a table of keyed rows, changed only by swapping one small file.
+"""A table of keyed rows that stays consistent through crashes and concurrent writers.
 
-The head names immutable Parquet segments, in which a later row replaces an earlier one of the same key. A commit
-writes a segment and then swaps the head, on condition that nobody else has. No lock is held between commits, so a
-killed process leaves none behind.
+`head.json` lists immutable Parquet segments, in which a later row replaces an earlier one of the same key. A commit
+writes a segment and then replaces the head, unless another process has changed it. No lock is held between commits,
+so a killed process leaves none behind.
 """
 
 import json
@@ -22,7 +22,7 @@ STATE = ".state"  # hidden, so that no reader takes it for data
 
 
 class Conflict(Exception):
-    """Another process got there first. Open the ledger again, and go on from what it then says."""
+    """Another process committed first. Open the ledger again and continue from its new state."""
 
 
 class _Segment:
@@ -30,8 +30,8 @@ class _Segment:
         self.name, self.table = name, table
 
     @cached_property
-    def places(self) -> dict[str, int]:
-        return {key: place for place, key in enumerate(self.table["key"].to_pylist())}
+    def positions(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(self.table["key"].to_pylist())}
 
 
 class Ledger:
@@ -46,19 +46,19 @@ class Ledger:
                 raise FactsumError(f"{self.head}: a newer factsum-ray wrote this (format {head['format']}); upgrade")
             self.segments = [_Segment(name, (folder / name).read_table()) for name in head["segments"]]
         except (OSError, ValueError, KeyError, TypeError) as error:
-            self.require_current()  # a rival's commit may have merged a segment away
+            self.require_current()  # another process may have merged and deleted a segment
             raise FactsumError(f"{folder} is damaged: {error}") from None
         self.commits: int = head["commits"]
         self.notes: dict[str, Any] = head.get("notes", {})
 
     def get(self, key: str) -> dict[str, Any] | None:
         for segment in reversed(self.segments):
-            if (place := segment.places.get(key)) is not None:
-                return dict(segment.table.slice(place, 1).to_pylist()[0])
+            if (position := segment.positions.get(key)) is not None:
+                return dict(segment.table.slice(position, 1).to_pylist()[0])
         return None
 
     def table(self) -> pa.Table:
-        """Each key's latest row."""
+        """Returns each key's latest row."""
         return _latest([self.schema.empty_table(), *(segment.table for segment in self.segments)])
 
     def commit(self, rows: Iterable[Mapping[str, Any]] = (), **notes: Any) -> None:
@@ -86,7 +86,7 @@ class Ledger:
             (self.folder / segment.name).delete()
 
     def publish(self, file: Location, content: bytes | Callable[[bytes], bytes]) -> None:
-        """Writes a file that follows from this state, never over one that follows from a later state.
+        """Writes a file derived from this state. Raises `Conflict` rather than overwrite one from a later state.
 
         `content` may be a function of what the file holds now.
         """
@@ -103,6 +103,6 @@ class Ledger:
 
 def _latest(tables: list[pa.Table]) -> pa.Table:
     table = pa.concat_tables(tables)
-    keys = pa.table({"key": table["key"], "place": np.arange(len(table))})
-    places = keys.group_by("key", use_threads=False).aggregate([("place", "max")])["place_max"].to_numpy()
-    return table if len(places) == len(table) else table.take(np.sort(places))
+    keys = pa.table({"key": table["key"], "position": np.arange(len(table))})
+    last = keys.group_by("key", use_threads=False).aggregate([("position", "max")])["position_max"].to_numpy()
+    return table if len(last) == len(table) else table.take(np.sort(last))

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.fs
@@ -18,14 +18,17 @@ import pyarrow.fs
 from factsum_ray.errors import FactsumError
 from factsum_ray.store.parquet import open_parquet, to_parquet
 
+if TYPE_CHECKING:
+    from factsum_ray.store.s3 import Bucket
+
 S3 = "s3://"
-S3_ATTEMPTS = 25  # at one request, up to 20 seconds apart, so that work outlasts an outage of a few minutes
+S3_ATTEMPTS = 25  # for each request, up to 20 seconds apart, so that work survives an outage of a few minutes
 CHUNK_BYTES = 8 << 20
 
 
 @dataclass(frozen=True, order=True)
 class Location:
-    """Holds only its address, so it travels to workers without credentials: each process finds its own."""
+    """Holds only an address, so no keys are sent to workers with it. Each process reads its AWS settings itself."""
 
     uri: str
 
@@ -42,7 +45,7 @@ class Location:
 
     @classmethod
     def for_results(cls, path: "str | os.PathLike[str]") -> "Location":
-        """A folder that can be written, and that outlives the job."""
+        """Returns the folder, after checking that it can be written and that Ray will not delete it."""
         folder = cls.of(path)
         if "/runtime_resources/working_dir_files/" in folder.uri:
             raise FactsumError(
@@ -60,7 +63,7 @@ class Location:
         return self.uri
 
     def __truediv__(self, name: str) -> "Location":
-        # Names come from manifests and listings too, which may be someone else's.
+        # A name may come from a manifest or a listing that someone else wrote.
         if name.startswith("/") or ".." in name.split("/"):
             raise FactsumError(f"{self}: the name '{name}' leads out of this folder")
         return Location(posixpath.join(self.uri, name))
@@ -71,7 +74,7 @@ class Location:
 
     @property
     def path(self) -> str:
-        """The address as `filesystem` spells it."""
+        """The address without `s3://`, as pyarrow takes it."""
         return self.uri.removeprefix(S3)
 
     @property
@@ -84,11 +87,8 @@ class Location:
 
     @property
     def filesystem(self) -> pyarrow.fs.FileSystem:
-        if not self.is_remote:
-            return pyarrow.fs.LocalFileSystem()
-        from factsum_ray.store.s3 import connect  # boto3 is slow to import
-
-        return connect(self.path.partition("/")[0])
+        """Do not keep it: an assumed role's keys expire, and only a new one has the renewed keys."""
+        return self._bucket().filesystem() if self.is_remote else pyarrow.fs.LocalFileSystem()
 
     def exists(self) -> bool:
         return bool(self._info().type != pyarrow.fs.FileType.NotFound)
@@ -97,7 +97,7 @@ class Location:
         return bool(self._info().type == pyarrow.fs.FileType.Directory)
 
     def files(self) -> dict["Location", int]:
-        """This file, or every file below this folder, in order, each with its size in bytes."""
+        """Returns this file, or every file below this folder, in order, each with its size in bytes."""
         return {file: info.size for file, info in self.file_details().items()}
 
     def file_details(self) -> dict["Location", pyarrow.fs.FileInfo]:
@@ -112,8 +112,8 @@ class Location:
         return sorted(self._sibling(info.path) for info in found)
 
     def open(self) -> pa.NativeFile:
-        """The raw bytes, seekable."""
-        return self.filesystem.open_input_file(self.path)
+        """Returns a seekable file of the bytes as stored, without decompressing them."""
+        return self._bucket().open(self.path) if self.is_remote else self.filesystem.open_input_file(self.path)
 
     def read_bytes(self) -> bytes:
         with self.open() as file:
@@ -123,7 +123,7 @@ class Location:
         self.write_chunks([content])
 
     def write_chunks(self, chunks: Iterable[bytes | pa.Buffer]) -> None:
-        """All or nothing: a reader never sees half a file, and writing it twice does no harm."""
+        """Writes atomically: a reader never sees half a file, and writing it twice does no harm."""
         if self.is_remote:
             # Gathered first, because closing a stream completes its upload even after an error.
             with tempfile.SpooledTemporaryFile(64 << 20) as gathered:
@@ -147,11 +147,9 @@ class Location:
             partial.unlink(missing_ok=True)
 
     def read_version(self) -> tuple[bytes, str | None]:
-        """The content and a tag for `swap`; no bytes and no tag if the file is not there."""
+        """Returns the content and a tag for `swap`, or no bytes and None if there is no such file."""
         if self.is_remote:
-            from factsum_ray.store.s3 import get_tagged
-
-            return get_tagged(self.path)
+            return self._bucket().get_tagged(self.path)
         try:
             content = self.read_bytes()
         except FileNotFoundError:
@@ -159,12 +157,10 @@ class Location:
         return content, hashlib.sha256(content).hexdigest()
 
     def swap(self, content: bytes, tag: str | None) -> bool:
-        """Writes only if the file is still as `read_version` found it. Says whether it now holds this content."""
+        """Writes only if the file is still as `read_version` found it. Returns whether it now holds `content`."""
         if self.is_remote:
-            from factsum_ray.store.s3 import put_if
-
-            # A write whose reply was lost is refused when it is repeated.
-            return put_if(self.path, content, tag) or self.read_version()[0] == content
+            # If the reply to a successful write is lost, the retry is refused, so look at what is there.
+            return self._bucket().put_if(self.path, content, tag) or self.read_version()[0] == content
         from filelock import FileLock
 
         Path(self.parent.path).mkdir(parents=True, exist_ok=True)
@@ -173,6 +169,11 @@ class Location:
             if found_tag == tag:
                 self.write_bytes(content)
             return found_tag == tag or found == content
+
+    def require_swaps(self) -> None:
+        """Raises if `swap` would not be safe in this folder. `swap` checks too; call this to fail before any work."""
+        if self.is_remote:
+            self._bucket().require_conditional_writes(self.path)
 
     def chunks(self) -> Iterator[bytes]:
         with self.open() as file:
@@ -185,12 +186,12 @@ class Location:
         return digest.hexdigest()
 
     def copy_to(self, target: "Location") -> None:
-        """This file, or all that is in this folder."""
+        """Copies this file, or everything in this folder."""
         for file in self.files():
             (target if file == self else target / file.uri.removeprefix(f"{self}/")).write_chunks(file.chunks())
 
     def delete(self) -> None:
-        """This file or folder, if it is there."""
+        """Deletes this file or folder, if it exists."""
         if self.is_folder():
             self.filesystem.delete_dir(self.path)
         elif self.exists():
@@ -213,7 +214,7 @@ class Location:
             return open_parquet(file, self.uri).read(columns)
 
     def is_whole_table(self) -> bool:
-        """Parquet ends in its index, so a file that was cut short has none."""
+        """Returns False for a truncated Parquet file, which lacks the index at its end."""
         with self.open() as file:
             try:
                 open_parquet(file, self.uri)
@@ -223,6 +224,11 @@ class Location:
 
     def write_table(self, table: pa.Table) -> None:
         self.write_bytes(to_parquet(table))
+
+    def _bucket(self) -> "Bucket":
+        from factsum_ray.store.s3 import connect  # boto3 is slow to import
+
+        return connect(self.path.partition("/")[0], S3_ATTEMPTS)
 
     def _info(self) -> pyarrow.fs.FileInfo:
         return self.filesystem.get_file_info(self.path)

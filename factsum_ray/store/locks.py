@@ -1,4 +1,4 @@
-"""One process at a time, on a disk or on S3. A holder that is killed leaves nothing for anyone to clear."""
+"""A lock between processes, on a disk or on S3. If its holder is killed, nobody has to clear it by hand."""
 
 import random
 import threading
@@ -26,7 +26,7 @@ def locked(lock: Location, on_wait: Callable[[], None]) -> Iterator[Callable[[],
             yield claim.require_held
         return
     Path(lock.parent.path).mkdir(parents=True, exist_ok=True)
-    # The system frees it when its holder dies. Its name is not that of the folder on S3, since runs get copied.
+    # The system frees it when its holder dies. The suffix avoids the lock's folder in a run copied from S3.
     file = FileLock(f"{lock.path}.lock")
     try:
         held = file.acquire(blocking=False)
@@ -38,10 +38,10 @@ def locked(lock: Location, on_wait: Callable[[], None]) -> Iterator[Callable[[],
 
 
 class _Claim:
-    """Each process writes a file of its own and then lists the folder. It has the lock if it finds no other.
+    """Each process writes a marker file and then lists the folder. It has the lock if it finds no other marker.
 
-    Of two that overlap, at least one sees the other. Ages come from the server's clock, so no two machines need agree,
-    and no conditional write is needed, which some servers lack.
+    If two try at once, at least one sees the other. Ages come from the server's clock, so the machines' clocks may
+    differ. It uses no conditional writes, which some servers lack.
     """
 
     def __init__(self, folder: Location, on_wait: Callable[[], None]) -> None:
@@ -61,36 +61,36 @@ class _Claim:
 
     def __exit__(self, *_: object) -> None:
         self.released.set()
-        self.beating.join(SILENT_SECONDS)  # an outage must not hold up the error that it caused
+        self.beating.join(SILENT_SECONDS)  # during an outage, do not wait for the thread's retries
 
     def require_held(self) -> None:
-        if _revocation(self.own).exists():
+        if _revocation(self.marker).exists():
             raise FactsumError(
                 f"another run took over {self.folder.name} while this one could not reach S3: repeat the command"
             )
 
     def _claim(self) -> bool:
-        self.own = self.folder / uuid.uuid4().hex
-        self.own.write_bytes(b"")
+        self.marker = self.folder / uuid.uuid4().hex
+        self.marker.write_bytes(b"")
         written = {file: info.mtime.timestamp() for file, info in self.folder.file_details().items()}
-        if self.own not in written:  # so slow a listing that a rival took this claim for dead
+        if self.marker not in written:  # the listing was so slow that another process revoked this claim
             return False
-        for rival in written.keys() - {self.own}:
-            if rival.name.endswith(REVOKED) or _revocation(rival) in written:
+        for other in written.keys() - {self.marker}:
+            if other.name.endswith(REVOKED) or _revocation(other) in written:
                 continue
-            if written[self.own] - written[rival] < SILENT_SECONDS:
-                self.own.delete()
+            if written[self.marker] - written[other] < SILENT_SECONDS:
+                self.marker.delete()
                 return False
-            _revocation(rival).write_bytes(b"")  # kept, in case its holder is only cut off
-            rival.delete()
+            _revocation(other).write_bytes(b"")  # tells the holder, if it is alive, that it lost the lock
+            other.delete()
         return True
 
     def _beat(self) -> None:
         while not self.released.wait(BEAT_SECONDS):
             with suppress(OSError):
-                self.own.write_bytes(b"")
+                self.marker.write_bytes(b"")
         with suppress(OSError):
-            self.own.delete()
+            self.marker.delete()
 
 
 def _revocation(claim: Location) -> Location:

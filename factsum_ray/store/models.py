@@ -5,13 +5,12 @@ import os
 from pathlib import Path
 
 from filelock import FileLock
-from pyarrow.fs import FileSelector
 
 from factsum_ray.errors import FactsumError
 from factsum_ray.store.location import Location
 
 SMALL_FILES = ["*.json", "*.model", "vocab.txt", "merges.txt"]
-# Repositories hold the weights in many formats; the first of these that one has is enough.
+# A repository may hold its weights in several formats. Only the first that it has is downloaded.
 WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 
@@ -20,14 +19,14 @@ def cache_folder() -> Path:
 
 
 def model_folder(model: str) -> Path:
-    """Downloads at most once a machine. The hub is asked only when its cache lacks the model."""
+    """Returns the model's local folder. It is downloaded only if this machine's cache lacks it."""
     if "://" in model:
         return _fetch_from_s3(Location.of(model))
     return Path(model).expanduser() if _is_folder(model) else _fetch_from_hub(model)
 
 
 def model_revision(model: str) -> str:
-    """A hub model's commit, or a hash of any other's files."""
+    """Returns the commit of a model from the hub, or a hash of the files of any other model."""
     folder = model_folder(model)
     if folder.parent.name == "snapshots":
         return folder.name
@@ -36,7 +35,7 @@ def model_revision(model: str) -> str:
 
 
 def pinned(model: str) -> str:
-    """A name that means the same files on every node, and on any later day."""
+    """Returns a name that means the same files on every node, and on any later day."""
     if "://" in model or _is_folder(model):
         return Location.of(model).uri
     return f"{model.partition('@')[0]}@{model_revision(model)}"
@@ -69,9 +68,8 @@ def _fetch_from_hub(model: str) -> Path:
 
 
 def _fetch_from_s3(source: Location) -> Path:
-    found = source.filesystem.get_file_info(FileSelector(source.path, allow_not_found=True, recursive=True))
-    listing = sorted((info.path, info.size, info.mtime_ns) for info in found if info.is_file)
-    if not listing:
+    listing = [(info.path, info.size, info.mtime_ns) for info in source.file_details().values()]
+    if not listing or not source.is_folder():
         raise FactsumError(f"{source}: no such model")
     folder = cache_folder() / "models" / hashlib.sha256(repr(listing).encode()).hexdigest()[:24]
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Opening Parquet that anyone may have written."""
+"""Reads Parquet safely, whoever wrote it, and writes it."""
 
 from typing import Any
 

@@ -24,9 +24,9 @@ def test_a_ledger_is_a_dictionary(changes):
         for change in changes:
             ledger.commit({"key": key, "value": value} for key, value in change.items())
             plain |= change
-        for own in (ledger, Ledger(Location.of(name), SCHEMA)):
-            assert sorted((row["key"], row["value"]) for row in own.table().to_pylist()) == sorted(plain.items())
-            assert {key: own.get(key)["value"] for key in plain} == plain
+        for opened in (ledger, Ledger(Location.of(name), SCHEMA)):
+            assert sorted((row["key"], row["value"]) for row in opened.table().to_pylist()) == sorted(plain.items())
+            assert {key: opened.get(key)["value"] for key in plain} == plain
         assert sum(file.name.endswith(".parquet") for file in Location.of(name).files()) <= 5
 
 
