@@ -22,12 +22,15 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
         ROOT / "factsum_ray", tmp_path / "factsum_ray", ignore=shutil.ignore_patterns("__pycache__", ".*")
     )
     files = {file.relative_to(tmp_path).as_posix() for file in package.rglob("*") if file.is_file()}
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE"):
         shutil.copy(ROOT / name, tmp_path)
     build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
     subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == files
+        (notice,) = [wheel.read(name).decode() for name in wheel.namelist() if name.endswith("/NOTICE")]
+    weights = {name for name in files if name.endswith((".npz", "/model.json"))}
+    assert weights and not {name for name in weights if name not in notice}
 
 
 def test_every_library_that_the_package_imports_is_declared():
@@ -50,5 +53,5 @@ def test_every_library_that_the_package_imports_is_declared():
 def test_every_dependency_is_pinned_for_the_cluster():
     pins = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line)
     versions = {canonicalize_name(name): version for name, version in pins.items()}
-    wanted = {canonicalize_name(own.name): own.specifier for own in map(Requirement, DEPENDENCIES)}
+    wanted = {canonicalize_name(entry.name): entry.specifier for entry in map(Requirement, DEPENDENCIES)}
     assert not {name for name, specifier in wanted.items() if name not in versions or versions[name] not in specifier}
