@@ -1,9 +1,5 @@
-# Your own machines with A40s, reached over SSH. docs/cluster.md says what each needs.
-# Put in their addresses, your user and key, and the FACTSUM_ lines, and in this folder:
-#
-#   ray up cluster-a40.yaml
-#   ray dashboard cluster-a40.yaml &
-#   ray job submit -- python jobs/full_pipeline.py
+# Your own machines with A40s, reached over SSH. docs/cluster.md has what each needs, and the commands.
+# Put in their addresses, your user and key, and your bucket in the FACTSUM_ lines.
 cluster_name: factsum-a40
 auth_mode: token  # `ray up` makes ~/.ray/auth_token if there is none, and every node gets it over SSH
 
@@ -14,16 +10,16 @@ provider:
   worker_ips: [192.0.2.11, 192.0.2.12]
 
 auth:
-  ssh_user: factsum  # a user of its own, since `ray stop` ends all of a user's Ray processes
-  ssh_private_key: ~/.ssh/factsum  # a key of its own, since the head gets a copy
+  ssh_user: factsum  # a dedicated user, since `ray stop` ends all of a user's Ray processes
+  ssh_private_key: ~/.ssh/factsum  # a dedicated key, since the head gets a copy
 
 file_mounts:
   ~/factsum-ray: .
 rsync_exclude: ["**/.git", "**/.venv"]
-rsync_filter: [.gitignore]
+rsync_filter: [.gitignore]  # which keeps corpus/ and run/ off the nodes
 
 setup_commands:
-  # `ray up` sets OMP_NUM_THREADS=1, which would hold every worker to one of its cores.
+  # `ray up` sets OMP_NUM_THREADS=1, which would limit every worker to one core.
   - >-
     printf '%s\n'
     'export FACTSUM_RECIPE=politifact'
@@ -37,7 +33,7 @@ head_setup_commands: []
 worker_setup_commands: []
 
 # Ray starts in the checkout, which is where a job without --working-dir runs. Its dashboard stays on loopback.
-# Ray's second autoscaler counts the head as a worker here, and would leave one machine out.
+# Ray's autoscaler v2 counts the head as a worker here, and would leave one machine out.
 head_start_ray_commands:
   - source ~/factsum.env && ray stop
   - >-

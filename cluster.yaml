@@ -1,9 +1,5 @@
-# A CPU head on AWS, with CPU workers and A100 workers that scale to zero. docs/cluster.md has every step.
-# Create the stack in cluster/aws.yaml, put your bucket in the FACTSUM_ lines, and in this folder:
-#
-#   ray up cluster.yaml
-#   ray dashboard cluster.yaml &
-#   ray job submit -- python jobs/full_pipeline.py
+# A CPU head on AWS, with CPU workers and A100 workers that scale to zero. docs/cluster.md has the commands.
+# It needs the stack in cluster/aws.yaml, and your bucket in the FACTSUM_ lines.
 cluster_name: factsum  # the head may start and end only machines of this name
 max_workers: 8
 idle_timeout_minutes: 5
@@ -14,7 +10,7 @@ provider:
   region: us-west-2
   availability_zone: us-west-2a,us-west-2b,us-west-2c
   cache_stopped_nodes: false
-  security_group: {GroupName: factsum}  # the stack's. Ray's own would open SSH to the world
+  security_group: {GroupName: factsum}  # from the stack. Ray's default group opens SSH to everyone
 
 auth:
   ssh_user: ubuntu
@@ -48,10 +44,10 @@ available_node_types:
 file_mounts:
   ~/factsum-ray: .
 rsync_exclude: ["**/.git", "**/.venv"]
-rsync_filter: [.gitignore]
+rsync_filter: [.gitignore]  # which keeps corpus/ and run/ off the nodes
 
 setup_commands:
-  # `ray up` sets OMP_NUM_THREADS=1, which would hold every worker to one of its cores.
+  # `ray up` sets OMP_NUM_THREADS=1, which would limit every worker to one core.
   - >-
     printf '%s\n'
     'export FACTSUM_RECIPE=politifact'

@@ -20,7 +20,7 @@ spec:
           serviceAccountName: factsum  # with access to the bucket
           containers:
             - name: ray
-              image: &image registry.example.org/factsum-ray:0.2.0
+              image: &image your-image
               env:
                 - {name: FACTSUM_RECIPE, value: politifact}
                 - {name: FACTSUM_DATA, value: "s3://your-bucket/politifact"}

@@ -78,7 +78,7 @@ def free_ports():
     def find(count):
         with ExitStack() as stack:
             sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-            return [own.getsockname()[1] for own in sockets]
+            return [listener.getsockname()[1] for listener in sockets]
 
     return find
 

@@ -61,10 +61,10 @@ def test_its_commands_start_ray_with_the_jobs_settings(name, node, tmp_path):
     for program in ("bash", "grep", "touch", "env"):  # and nothing else, so that no real Ray can be found
         (tmp_path / program).symlink_to(shutil.which(program))
     config = prepared(name)
-    own = {"HOME": str(tmp_path), "PATH": str(tmp_path), "OMP_NUM_THREADS": "1", "RAY_HEAD_IP": "head"}
-    own["RAY_enable_autoscaler_v2"] = "1"
+    env = {"HOME": str(tmp_path), "PATH": str(tmp_path), "OMP_NUM_THREADS": "1", "RAY_HEAD_IP": "head"}
+    env["RAY_enable_autoscaler_v2"] = "1"
     for command in 2 * config[f"{node}_setup_commands"] + config[f"{node}_start_ray_commands"]:
-        subprocess.run(["bash", "-c", f"({command})"], env=own, cwd=tmp_path, check=True)
+        subprocess.run(["bash", "-c", f"({command})"], env=env, cwd=tmp_path, check=True)
 
     folder, *start = (tmp_path / "calls").read_text().splitlines()[-1].split()
     environment = dict(line.split("=", 1) for line in (tmp_path / "environment").read_text().splitlines())
@@ -87,14 +87,14 @@ def test_on_aws_only_the_head_runs_when_idle_and_training_starts_a100s():
 
 
 def test_the_stack_has_what_cluster_yaml_names_and_opens_only_ssh():
-    config, own = prepared("cluster.yaml"), {name: resource["Properties"] for name, resource in stack().items()}
+    config, parts = prepared("cluster.yaml"), {name: resource["Properties"] for name, resource in stack().items()}
     for name, kind in config["available_node_types"].items():
-        profile = own["HeadProfile" if name == config["head_node_type"] else "WorkerProfile"]
+        profile = parts["HeadProfile" if name == config["head_node_type"] else "WorkerProfile"]
         assert kind["node_config"]["IamInstanceProfile"] == {"Name": profile["InstanceProfileName"]}
-        assert kind["node_config"]["LaunchTemplate"]["LaunchTemplateName"] == own["Template"]["LaunchTemplateName"]
-    assert config["provider"]["security_group"] == {"GroupName": own["Group"]["GroupName"]}
-    assert [(rule["FromPort"], rule["ToPort"]) for rule in own["Group"]["SecurityGroupIngress"]] == [("22", "22")]
-    tags = re.findall(r"ray-cluster-name': '(\w+)'", str(own["HeadRole"]))
+        assert kind["node_config"]["LaunchTemplate"]["LaunchTemplateName"] == parts["Template"]["LaunchTemplateName"]
+    assert config["provider"]["security_group"] == {"GroupName": parts["Group"]["GroupName"]}
+    assert [(rule["FromPort"], rule["ToPort"]) for rule in parts["Group"]["SecurityGroupIngress"]] == [("22", "22")]
+    tags = re.findall(r"ray-cluster-name': '(\w+)'", str(parts["HeadRole"]))
     assert tags == [config["cluster_name"]] * 2
 
 
@@ -111,7 +111,7 @@ def test_the_stack_has_what_cluster_yaml_names_and_opens_only_ssh():
 def test_the_role_reads_the_data_and_writes_only_results(action, place, allowed):
     statements = stack()["BucketAccess"]["Properties"]["PolicyDocument"]["Statement"]
     patterns = [
-        own["Resource"].replace("${Bucket}", "your-bucket") for own in statements if f"s3:{action}" in own["Action"]
+        rule["Resource"].replace("${Bucket}", "your-bucket") for rule in statements if f"s3:{action}" in rule["Action"]
     ]
     assert any(fnmatch(place.replace("s3://", "arn:aws:s3:::") + "/file", pattern) for pattern in patterns) == allowed
 
@@ -129,7 +129,9 @@ def test_the_rayjob_has_a_token_and_groups_that_rays_autoscaler_accepts():
     assert len({(pod["serviceAccountName"], pod["containers"][0]["image"]) for pod in pods}) == 1
     assert {variable["name"]: variable["value"] for variable in pods[0]["containers"][0]["env"]} == JOB
 
-    config = _derive_autoscaling_config_from_ray_cr({"metadata": {"name": "own", "namespace": "own"}, "spec": spec})
+    config = _derive_autoscaling_config_from_ray_cr(
+        {"metadata": {"name": "factsum", "namespace": "factsum"}, "spec": spec}
+    )
     assert all(kind["min_workers"] == 0 for kind in config["available_node_types"].values())
     scaling = plan_workers(capacity_of([Node(0, head=True)], config), None, 24)
     assert (scaling["num_workers"], scaling["label_selector"]) == (8, {ACCELERATOR: "in(A100)"})
