@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from html import escape
 from typing import Any
 
 import matplotlib
@@ -12,11 +12,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
-from wordcloud import WordCloud
 
-_GREY, _BLUE, _RED = "#98a1ad", "#1f5fa8", "#b4432b"
+from factsum_ray.grouping import within_budget
+
+_GREY, _DARK, _BLUE, _RED = "#98a1ad", "#566070", "#1f5fa8", "#b4432b"
 _BARS = 40
 _CURVE_POINTS = 300
+_CLOUD_WORDS, _CLOUD_WIDTH = 60, 320
+_LETTER_WIDTH = 0.62  # as a share of the font's size: generous, since the reader's browser picks the font
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "factsum",  # the same run gives the same bytes
@@ -24,9 +27,9 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": _GREY,
-    "axes.labelcolor": "#566070",
-    "xtick.color": "#566070",
-    "ytick.color": "#566070",
+    "axes.labelcolor": _DARK,
+    "xtick.color": _DARK,
+    "ytick.color": _DARK,
     "legend.frameon": False,
 }
 
@@ -34,7 +37,7 @@ _STYLE: Any = {
 def histogram(
     series: Mapping[str, Mapping[int, int]], width: float, labels: tuple[str, str], threshold: float | None = None
 ) -> str | None:
-    """Overlaid histograms, the last in colour. Each series counts bins of this width; outliers join the end bars."""
+    """Returns overlaid histograms, the last in colour. A series counts bins of `width`; outliers are clipped."""
     series = {name: counts for name, counts in series.items() if counts}
     if not series:
         return None
@@ -75,23 +78,22 @@ def loss_curve(history: Sequence[Mapping[str, float]], validation: Sequence[Mapp
 
 
 def word_cloud(counts: Mapping[str, int]) -> str | None:
-    if not counts:
+    """Returns the commonest words in centred lines, commonest first. A word's size grows with its count."""
+    common = sorted(counts, key=lambda word: (-counts[word], word))[:_CLOUD_WORDS]
+    if not common:
         return None
-    cloud = WordCloud(
-        font_path=str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")),  # it has the Czech letters
-        width=320,
-        height=190,
-        scale=2,
-        max_words=60,
-        max_font_size=38,
-        prefer_horizontal=1,
-        background_color="white",
-        color_func=lambda word, font_size, **_: _BLUE if font_size >= 18 else "#566070",
-        random_state=0,
-    )
-    picture = io.BytesIO()
-    cloud.generate_from_frequencies(dict(sorted(counts.items()))).to_image().quantize(32).save(picture, "PNG")
-    return _data_uri("image/png", picture)
+    sizes = {word: min(9 + 19 * counts[word] / counts[common[0]], _CLOUD_WIDTH / len(word)) for word in common}
+    colours = {word: _BLUE if size >= 16 else _DARK for word, size in sizes.items()}
+    lines, y = [], 0.0
+    for line in within_budget(common, _CLOUD_WIDTH, lambda word: _LETTER_WIDTH * sizes[word] * (len(word) + 1)):
+        y += 1.2 * max(map(sizes.__getitem__, line))
+        spans = (
+            f'<tspan font-size="{sizes[word]:.1f}" fill="{colours[word]}">{escape(word)} </tspan>' for word in line
+        )
+        lines.append(f'<text x="50%" y="{y:.0f}">{"".join(spans)}</text>')
+    frame = f'width="{_CLOUD_WIDTH}" height="{y + 8:.0f}" viewBox="0 0 {_CLOUD_WIDTH} {y + 8:.0f}"'
+    style = 'font-family="sans-serif" text-anchor="middle"'
+    return _data_uri(f'<svg xmlns="http://www.w3.org/2000/svg" {frame} {style}>{"".join(lines)}</svg>'.encode())
 
 
 @contextmanager
@@ -104,8 +106,8 @@ def _finish(axes: Axes) -> str:
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0.2)
     picture = io.BytesIO()
     axes.figure.figure.savefig(picture, format="svg", metadata={"Date": None})
-    return _data_uri("image/svg+xml", picture)
+    return _data_uri(picture.getvalue())
 
 
-def _data_uri(kind: str, picture: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(picture.getvalue()).decode()}"
+def _data_uri(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"

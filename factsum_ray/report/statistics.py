@@ -1,4 +1,4 @@
-"""What report.html says about a corpus, counted a shard at a time and added up. Its size is bounded."""
+"""A corpus's statistics for report.html. They are counted for each shard and added up, in bounded memory."""
 
 import json
 import re
@@ -19,7 +19,7 @@ LOF_BIN = 0.001
 
 _FORMAT = 1
 _LAST_BIN = 2000
-_MOST_KEYS = 2500  # above the number of bins, so only rare words and rare free-text verdicts are ever forgotten
+_MOST_KEYS = 2500  # in a counter. It exceeds the number of bins, so only rare words and rare verdicts are dropped
 _SAMPLED_ROWS = 32  # of each shard, for the word counts
 _WORD_LETTERS = range(3, 25)
 _CONTRACTED_NOT = re.compile(r"n['’]t\b")  # or "don't" would count as "don"
@@ -92,8 +92,10 @@ def _word_counts(prepared: pa.Table) -> dict[str, Any]:
 
     def count(texts: list[str]) -> Counter[str]:
         found = Counter(words(_CONTRACTED_NOT.sub("", " ".join(texts))))
-        telling = (word for word in found if len(word) in _WORD_LETTERS and word.isalpha() and word not in ignored)
-        return Counter({word: found[word] * stride for word in telling})
+        content_words = (
+            word for word in found if len(word) in _WORD_LETTERS and word.isalpha() and word not in ignored
+        )
+        return Counter({word: found[word] * stride for word in content_words})
 
     return {
         "kept_words": count([text for text, kept in sentences if kept]),
