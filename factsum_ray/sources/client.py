@@ -19,7 +19,7 @@ ATTEMPTS = 4
 MOST_REDIRECTS = 5
 LONGEST_WAIT = 300  # seconds
 LEAST_BACK_OFF = 0.1
-TIME_OUTS_A_REPLY = 4  # a body that drips in never trips the time-out of a single read
+TIME_OUTS_A_REPLY = 4  # limits the whole body, which may arrive slowly without any single read timing out
 _VALIDATORS = ("ETag", "Last-Modified")
 
 
@@ -28,14 +28,14 @@ class FetchError(FactsumError):
 
 
 class Refused(FetchError):
-    """This address is not ours to fetch."""
+    """robots.txt forbids this address, or it is on a site that the user did not name."""
 
 
 class Gone(FetchError):
     """The site says that there is no such page."""
 
 
-class _Passing(Exception):
+class _Temporary(Exception):
     """A fault that is worth another attempt."""
 
 
@@ -50,7 +50,7 @@ class Reply:
 
 
 def site_of(address: str) -> str:
-    """Host and port. `www.` and the scheme make no other site. Empty if this is no HTTP(S) address."""
+    """Returns the host and port without `www.`, or an empty string if this is not an HTTP(S) address."""
     with suppress(httpx.InvalidURL, ValueError):
         url = httpx.URL(address)
         if url.scheme in ("http", "https") and url.host:
@@ -72,7 +72,7 @@ class Client:
         self.sites.update(filter(None, map(site_of, addresses)))
 
     def fetch(self, url: str, known: Mapping[str, Any] | None = None, query: Any = None) -> Reply:
-        """A GET, conditional on the `etag` and `modified` that are `known`; with a `query`, a POST of it as JSON."""
+        """Sends a GET, conditional on `known`'s `etag` and `modified`, or POSTs `query` as JSON. Returns the reply."""
         conditions = {"If-None-Match": "etag", "If-Modified-Since": "modified"}
         headers = {header: known[name] for header, name in conditions.items() if known and known[name]}
         response, body = self._follow(url, headers, query, obey_robots=True)
@@ -82,7 +82,7 @@ class Client:
         return Reply(str(response.url), body, response.charset_encoding or "", etag, modified, not response.is_success)
 
     def robots(self, url: str) -> Protego:
-        """As RFC 9309 has it: no file allows everything, and one that cannot be reached allows nothing."""
+        """Returns the site's rules. By RFC 9309, a missing file allows everything, and an unreachable one nothing."""
         address = str(httpx.URL(url).join("/robots.txt"))
         if address not in self._rules:
             try:
@@ -91,7 +91,7 @@ class Client:
                 raise FactsumError(f"cannot read the site's rules for robots: {error}") from None
             rules = Protego.parse(body.decode("utf-8-sig", "replace") if response.is_success else "")
             self._rules[address] = rules
-            self._hold_back(address, rules.crawl_delay(ROBOT) or 0)
+            self._postpone(address, rules.crawl_delay(ROBOT) or 0)
         return self._rules[address]
 
     def _follow(self, url: str, headers: dict[str, str], query: Any, obey_robots: bool) -> tuple[httpx.Response, bytes]:
@@ -103,13 +103,15 @@ class Client:
                 if not self.robots(url).can_fetch(url, ROBOT):
                     raise Refused(f"{url}: robots.txt forbids it")
                 delay = max(delay, self.robots(url).crawl_delay(ROBOT) or 0)
-            response, body = self._insist(url, headers, query, delay)
+            response, body = self._request_with_retries(url, headers, query, delay)
             if not response.next_request:
                 return response, body
             url = str(response.next_request.url)
         raise FetchError(f"{url}: more than {MOST_REDIRECTS} redirects")
 
-    def _insist(self, url: str, headers: dict[str, str], query: Any, delay: float) -> tuple[httpx.Response, bytes]:
+    def _request_with_retries(
+        self, url: str, headers: dict[str, str], query: Any, delay: float
+    ) -> tuple[httpx.Response, bytes]:
         self.slowest = max(self.slowest, delay)
         for attempt in range(1, ATTEMPTS + 1):
             if (wait := self._not_before.get(site_of(url), 0) - time.monotonic()) > LONGEST_WAIT:
@@ -117,23 +119,23 @@ class Client:
             time.sleep(max(wait, 0))
             try:
                 return self._request(url, headers, query)
-            except (_Passing, httpx.RequestError) as error:
+            except (_Temporary, httpx.RequestError) as error:
                 cause = str(error) or type(error).__name__
                 if attempt < ATTEMPTS:
-                    self._hold_back(url, min(LONGEST_WAIT, max(delay, LEAST_BACK_OFF) * 2**attempt))
+                    self._postpone(url, min(LONGEST_WAIT, max(delay, LEAST_BACK_OFF) * 2**attempt))
             except httpx.InvalidURL as error:
                 raise Refused(f"{url}: it redirects to no usable address: {error}") from None
             finally:
-                self._hold_back(url, delay)
+                self._postpone(url, delay)
         raise FetchError(f"{url}: {cause}, in each of {ATTEMPTS} attempts")
 
     def _request(self, url: str, headers: dict[str, str], query: Any) -> tuple[httpx.Response, bytes]:
         deadline = time.monotonic() + TIME_OUTS_A_REPLY * self.timeout
         with self.http.stream("GET" if query is None else "POST", url, headers=headers, json=query) as response:
             if response.status_code in (408, 429) or response.is_server_error:
-                self._hold_back(url, _retry_after(response.headers.get("Retry-After", "")))
-                raise _Passing(f"HTTP {response.status_code}")
-            # Packed twice, a few bytes could fill the memory before they are counted.
+                self._postpone(url, _retry_after(response.headers.get("Retry-After", "")))
+                raise _Temporary(f"HTTP {response.status_code}")
+            # A body that is compressed twice could fill the memory before its size is checked.
             if response.headers.get("Content-Encoding", "").lower() not in ("", "identity", "gzip"):
                 raise FetchError(f"{url}: it is packed in a way that was not asked for")
             body = bytearray()
@@ -142,10 +144,10 @@ class Client:
                 if len(body) > MAX_BYTES:
                     raise FetchError(f"{url}: the reply is over the limit of {MAX_BYTES:,} bytes")
                 if time.monotonic() > deadline:
-                    raise _Passing("the reply is too slow")
+                    raise _Temporary("the reply is too slow")
             return response, bytes(body)
 
-    def _hold_back(self, url: str, seconds: float) -> None:
+    def _postpone(self, url: str, seconds: float) -> None:
         site = site_of(url)
         self._not_before[site] = max(self._not_before.get(site, 0), time.monotonic() + seconds)
 

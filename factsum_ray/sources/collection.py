@@ -1,4 +1,4 @@
-"""One source's part of a corpus: plain JSON Lines files that hold each record once, in its latest text."""
+"""One source's part of a corpus: plain JSON Lines files that hold the latest version of each record."""
 
 import json
 import uuid
@@ -37,17 +37,17 @@ class Collection:
         self._apply_journal()
 
     def add(self, rows: Iterable[Mapping[str, Any]]) -> Counter[str]:
-        """Counts the rows that were `new` and `changed`. Of rows with one id, the last stays."""
+        """Stores the rows, and returns how many were `new` and `changed`. If an id repeats, its last row is kept."""
         total = self.catalogue.notes.get("records", 0)
         counts: Counter[str] = Counter()
         entries, parts = [], dict[str, list[Mapping[str, Any]]]()
         for key, row in {row["id"]: row for row in rows}.items():
-            known, own = self.catalogue.get(key), digest(row)
-            if known and known["digest"] == own:
+            known, current = self.catalogue.get(key), digest(row)
+            if known and known["digest"] == current:
                 continue
             part = known["part"] if known else f"part-{(total + counts['new']) // PART_ROWS:06}.jsonl"
             counts["changed" if known else "new"] += 1
-            entries.append({**row, "key": key, "digest": own, "part": part})
+            entries.append({**row, "key": key, "digest": current, "part": part})
             parts.setdefault(part, []).append(row)
         if entries:
             journal = f"journal-{uuid.uuid4().hex}.json"
@@ -61,7 +61,7 @@ class Collection:
             journal = self.catalogue.folder / name
             for part, rows in json.loads(journal.read_version()[0] or "{}").items():
                 self.catalogue.publish(self.folder / part, partial(_with_rows, rows))
-            with suppress(FileNotFoundError):  # a rival may be doing the same
+            with suppress(FileNotFoundError):  # another process may have deleted it
                 journal.delete()
 
 

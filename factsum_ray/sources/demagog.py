@@ -7,16 +7,16 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from factsum_ray.corpus.cleaning import clean_line, clean_text
+from factsum_ray.corpus.pages.parsing import NotAFactCheck, OtherKind, Rows, Unparsable
 from factsum_ray.errors import FactsumError
 from factsum_ray.sources.client import ATTEMPTS, Client, Reply, site_of
 from factsum_ray.sources.intake import Intake
 from factsum_ray.sources.listings import resolve
-from factsum_ray.sources.pages import NotAFactCheck, OtherKind, Rows, Unparsable
 from factsum_ray.sources.walking import ListPage, walk
 
 PAGE_ROWS = 100
-OVERLAP = 10  # ties have no fixed order, so a row can cross a page's edge between two requests
-WINDOW = 500  # statements: they are ordered by their debate, and published days or weeks after it
+OVERLAP = 10  # rows with equal dates have no fixed order, so one can move to another page between two requests
+WINDOW = 500  # statements. The list is in order of debate, and a statement may be published weeks after its debate
 QUERY = """query($limit: Int, $offset: Int) {
   statements(limit: $limit, offset: $offset, sortSourcesInReverseChronologicalOrder: true) {
     id content statementType
@@ -28,7 +28,7 @@ QUERY = """query($limit: Int, $offset: Int) {
 _VERDICTS = {"true": "pravda", "untrue": "nepravda", "misleading": "zavádějící", "unverifiable": "neověřitelné"}
 
 
-class DemagogCrawler:
+class Crawler:
     home = "https://demagog.cz/graphql"
 
     def __init__(self, intake: Intake, client: Client) -> None:
@@ -66,7 +66,7 @@ class DemagogCrawler:
 
     def _take(self, key: str) -> None:
         if not self.intake.known(key):
-            self.intake.spend()
+            self.intake.count_toward_limit()
         self.intake.take(key, self.reply, lambda: self.parse(key, self.reply))
 
     def _read_page(self, endpoint: str, offset: int) -> ListPage:
@@ -82,16 +82,18 @@ class DemagogCrawler:
             failure = f"at offset {offset}, the API answers: {str(_field(errors[0], 'message') or errors[0])[:300]}"
             if not statements:
                 raise FactsumError(failure)
-            self.intake.judge(f"{endpoint}: {failure}")
+            self.intake.count_outcome(f"{endpoint}: {failure}")
         elif not statements and (rows or not offset):
             raise FactsumError(f"at offset {offset}, the API lists no statements")
-        keys = [key for key, row in statements.items() if self.intake.options.wants(_text(row, "source", "releasedAt"))]
+        keys = [
+            key for key, row in statements.items() if self.intake.options.is_recent(_text(row, "source", "releasedAt"))
+        ]
         onward = offset + len(rows) - (OVERLAP if len(rows) == PAGE_ROWS else 0)
-        return ListPage(keys, onward if rows else None, whole=not errors)
+        return ListPage(keys, onward if rows else None, complete=not errors)
 
 
 def _answer(body: bytes) -> tuple[list[Any], list[Any]]:
-    """The rows and the errors, which come under HTTP 200."""
+    """Returns a reply's rows and errors. GraphQL reports errors with HTTP 200."""
     try:
         answer = json.loads(body)
     except (ValueError, RecursionError):
@@ -103,13 +105,13 @@ def _answer(body: bytes) -> tuple[list[Any], list[Any]]:
 
 @lru_cache(maxsize=1)
 def _statements(body: bytes) -> dict[str, Any]:
-    """Each statement that no error touches, once. A null that an error left must not pass for an edit."""
+    """Returns the statements by id, except those that an error names: their nulls would look like edits."""
     rows, errors = _answer(body)
     paths = [_field(error, "path") for error in errors]
     if not all(isinstance(path, list) and len(path) > 1 for path in paths):
         return {}
-    spoilt = [path[1] for path in paths]
-    return {f"demagog-{row['id']}": row for place, row in enumerate(rows) if _field(row, "id") and place not in spoilt}
+    failed = [path[1] for path in paths]
+    return {f"demagog-{row['id']}": row for place, row in enumerate(rows) if _field(row, "id") and place not in failed}
 
 
 def _field(value: Any, *path: str) -> Any:

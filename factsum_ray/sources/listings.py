@@ -27,7 +27,7 @@ class Link:
 
 
 def read_listing(body: bytes, address: str) -> list[Link] | None:
-    """The links, newest first; None if this is a web page."""
+    """Returns the links, newest first, or None if this is a web page."""
     try:
         if body.startswith(b"\x1f\x8b"):
             body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BYTES + 1)
@@ -47,7 +47,7 @@ def read_listing(body: bytes, address: str) -> list[Link] | None:
 
 
 def resolve(base: str, href: str) -> str:
-    with suppress(ValueError):  # what is no address stays, for the client to refuse
+    with suppress(ValueError):  # a malformed address is returned as it is, and the client refuses it
         return urldefrag(urljoin(base, href.strip())).url
     return href
 

@@ -21,6 +21,6 @@ class CrawlOptions(Settings):
     def of(cls, given: dict[str, Any]) -> "CrawlOptions":
         return validate(cls, {name: value for name, value in given.items() if value is not None})
 
-    def wants(self, day: str) -> bool:
-        """What has no date may be recent."""
+    def is_recent(self, day: str) -> bool:
+        """Returns whether the day is on or after `since`. An unknown day counts as recent."""
         return not day or day >= self.since.isoformat()

@@ -1,93 +1,54 @@
-"""PolitiFact's articles and lists, in the layout of 2020-2025 (`m-statement`) and that of 2026 (`pf-statement`)."""
+"""PolitiFact, through its paged list of fact-checks and its sitemaps."""
 
-import re
+from urllib.parse import urlsplit
 
-from factsum_ray.corpus.cleaning import tidy
-from factsum_ray.corpus.dates import normalise_date
-from factsum_ray.corpus.words import words
-from factsum_ray.sources import pages
-from factsum_ray.sources.claimreview import find_reviews
-from factsum_ray.sources.pages import NotAFactCheck, OtherKind, Page, Rows, Unparsable, attribute, line_of
+from factsum_ray.corpus.pages import politifact
+from factsum_ray.corpus.pages.parsing import Page, Rows, open_page
+from factsum_ray.errors import FactsumError
+from factsum_ray.sources.client import Gone, site_of
+from factsum_ray.sources.crawling import PageCrawler
+from factsum_ray.sources.listings import Link, resolve
+from factsum_ray.sources.walking import ListPage, walk
 
-HOME, LIST = "https://www.politifact.com/", "/factchecks/list/"
-ARTICLE = re.compile(r"/factchecks/(\d{4})/([a-z]{3})/(\d\d?)/([^/?#]+)/([^/?#]+)")
-
-_STATEMENT = ".m-statement--is-xlarge"  # smaller ones are about other claims
-_CLAIM = f"{_STATEMENT} .m-statement__quote, div.pf-statement-quote"
-_SPEAKER = f"{_STATEMENT} .m-statement__name, .pf-statement-person"
-_METER = f"{_STATEMENT} .m-statement__meter picture img, .pf-statement-meter img[alt]"
-# The site's own short names, which for two ratings differ from what the meter says.
-_VERDICTS = {"mostly-false": "barely-true", "pants-on-fire": "pants-fire"} | {
-    name: name for name in ("true", "mostly-true", "half-true", "barely-true", "false", "pants-fire")
-}
-_WIDGETS = '.o-pick, [class*="sharethefacts"], [itemtype*="ClaimReview"], script, style, noscript, iframe, #sources'
-_CARDS = '.m-statement, .m-callout, [class*="pf-statement"]'
-_BLOCKS = "p, div, br, hr, li, tr, td, th, blockquote, figcaption, h1, h2, h3, h4, h5, h6"
-_BREAK = "\u2029"
-_ESCAPED_EMBED = re.compile(r"</?div\b[^<>]*>")
-_HEADING = re.compile(
-    r"^(?:our (?:ruling|rating)|nuestr[ao] (?:calificación|veredicto))(?:\s?:|\.?$)", re.IGNORECASE | re.MULTILINE
-)
+LIST = "/factchecks/list/"
 
 
-def is_own(page: Page) -> bool:
-    return "politifact.com/" in "".join(pages.stated_addresses(page)) or bool(page.css_first(_CLAIM))
+class Crawler(PageCrawler):
+    home = "https://www.politifact.com/"
 
+    def parse_page(self, page: Page, url: str) -> Rows:
+        return politifact.parse(page, url)
 
-def parse(page: Page, address: str = "") -> Rows:
-    url = next(filter(ARTICLE.search, [*pages.stated_addresses(page), address]), "")
-    if not (path := ARTICLE.search(url)):
-        raise NotAFactCheck("its address is not that of a PolitiFact fact-check")
-    # Markup made for search engines outlives a redesign.
-    marked = next(iter(find_reviews(page)), dict.fromkeys(("claim", "verdict", "speaker"), ""))
-    claim, speaker = line_of(page, _CLAIM) or marked["claim"], line_of(page, _SPEAKER) or marked["speaker"]
-    rating = "-".join(words(attribute(page, _METER, "alt") or marked["verdict"]))
-    if rating.endswith(("flip", "flop")):
-        raise OtherKind("it is a Flip-O-Meter rating")
-    if not claim or rating not in _VERDICTS:
-        raise Unparsable(f"no {'known rating' if claim else 'claim'} was found; the layout may have changed")
-    text = _article_text(page)
-    report, *rest = _HEADING.split(text, maxsplit=1)
-    if "-".join(words(justification := "".join(rest))) in _VERDICTS:  # "Our rating: Half True" is no heading
-        report, justification = text, ""
-    if not report.strip():
-        raise Unparsable("no article text was found; the layout may have changed")
-    row = {
-        "id": "-".join(["politifact", date_of(url), path[4], path[5]]),
-        "claim": claim,
-        "report": report.strip(),
-        "justification": justification.strip(),
-        "verdict": _VERDICTS[rating],
-        "speaker": speaker,
-        "date": date_of(url),
-        "url": url,
-        "language": pages.language_of(page, report),
-    }
-    return [row]
+    def date_of(self, link: Link) -> str:
+        return politifact.date_of(link.url)
 
+    def is_wanted(self, link: Link) -> bool:
+        return bool(politifact.ARTICLE.search(link.url)) and super().is_wanted(link)
 
-def parse_list(page: Page) -> tuple[list[str], str]:
-    """The links to fact-checks, and to the next page if there is one, as the page writes them."""
-    cards = page.css(".o-listicle__item a[href], a.pf-statement-quote[href]") or page.css("a[href]")
-    links = dict.fromkeys(filter(ARTICLE.search, (card.attributes["href"] or "" for card in cards)))
-    onward = [link for link in page.css('a[href*="page"]') if words(link.text())[:1] in (["next"], ["older"])]
-    onward += page.css('[rel="next"][href], a.next[href]')
-    return list(links), (onward[0].attributes["href"] or "") if onward else ""
+    def discover(self, start: str) -> None:
+        path = urlsplit(start).path
+        if not path.strip("/"):
+            self.walk_list(resolve(start, LIST))
+            # A sitemap's dates reveal edits to articles of any age.
+            sitemaps = [url for url in self.client.robots(start).sitemaps if site_of(url) in self.client.sites]
+            self.take_links([Link(url, is_listing=True) for url in sitemaps], start, depth=1)
+        elif path.startswith("/factchecks") and not politifact.ARTICLE.search(path):
+            self.walk_list(start)
+        else:
+            super().discover(start)
 
+    def walk_list(self, first: str) -> None:
+        def read_page(address: str) -> ListPage:
+            try:
+                reply = self.client.fetch(address)
+                hrefs, onward = politifact.parse_list(open_page(reply.body, reply.charset))
+            except Gone:
+                hrefs = []
+            if not hrefs:
+                if address == first:
+                    raise FactsumError(f"{first} lists no fact-checks; the layout may have changed")
+                return ListPage([], None, complete=False)  # the list's end, or a temporary fault
+            urls = [url for href in hrefs if self.is_wanted(Link(url := resolve(reply.url, href)))]
+            return ListPage(urls, resolve(reply.url, onward) if onward else None)
 
-def date_of(url: str) -> str:
-    """The day of publication. The byline is often a day behind it."""
-    path = ARTICLE.search(url)
-    return normalise_date(f"{path[3]} {path[2]} {path[1]}") if path else ""
-
-
-def _article_text(page: Page) -> str:
-    for widget in reversed(page.css(f"{_WIDGETS}, {_CARDS}")):  # inner ones first
-        widget.decompose()
-    if not (article := page.css_first(".m-textblock")):
-        return pages.main_text(page)
-    headings = [node for node in article.css("strong, b") if _HEADING.fullmatch(" ".join(node.text().split()))]
-    for block in [*article.css(_BLOCKS), *headings]:
-        block.insert_before(_BREAK)
-        block.insert_after(_BREAK)
-    return tidy(_ESCAPED_EMBED.sub("", re.sub(r"[\r\n]", " ", article.text())))
+        walk(self.intake, first, read_page, lambda url: self.offer(Link(url)))

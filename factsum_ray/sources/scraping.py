@@ -1,8 +1,9 @@
-"""`factsum scrape`: each address of a source in turn, so that one failure stops no other."""
+"""`factsum scrape`: crawls each address of a source in turn. If one fails, the others are still crawled."""
 
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import pyarrow.compute as pc
@@ -10,19 +11,14 @@ import pyarrow.compute as pc
 from factsum_ray import progress
 from factsum_ray.arguments import Place
 from factsum_ray.errors import FactsumError, SourcesFailed
+from factsum_ray.sources import SOURCES
 from factsum_ray.sources.client import Client, site_of
-from factsum_ray.sources.crawling import PageCrawler, PolitiFactCrawler
-from factsum_ray.sources.demagog import DemagogCrawler
-from factsum_ray.sources.intake import SAVE_ENTRIES, SAVE_SECONDS, SKIPPED, Enough, Intake, Tally
+from factsum_ray.sources.intake import SAVE_ENTRIES, SAVE_SECONDS, SKIPPED, Intake, LimitReached, Tally
 from factsum_ray.sources.options import CrawlOptions
 from factsum_ray.store.ledger import STATE, Conflict
 from factsum_ray.store.location import Location
 
-CRAWLERS: dict[str, type[PageCrawler | DemagogCrawler]] = {
-    "politifact": PolitiFactCrawler,
-    "demagog": DemagogCrawler,
-    "claimreview": PageCrawler,
-}
+CRAWLERS = {name: import_module(f"factsum_ray.sources.{name}").Crawler for name in SOURCES}
 MOST_FAILURES_SHOWN = 20  # of a source
 
 
@@ -75,7 +71,7 @@ def gather_each(
                 break
             except Conflict:
                 progress.say(f"{folder.name}: another run is at work here, so this one waits for it")
-                _wait_for_rest(folder, min(SAVE_ENTRIES * delay(), SAVE_SECONDS) + delay() + 1)
+                _wait_until_idle(folder, min(SAVE_ENTRIES * delay(), SAVE_SECONDS) + delay() + 1)
             except (FactsumError, OSError) as error:
                 tally.failures.append(str(error))
                 break
@@ -92,7 +88,7 @@ def _gather(intake: Intake, starts: Sequence[str], gather: Callable[[Intake, str
         intake.begin(start)
         try:
             gather(intake, start)
-        except Enough:
+        except LimitReached:
             progress.say(f"{start}: stopped at the limit; the same command goes on from here")
             break
         except (FactsumError, OSError) as error:
@@ -100,8 +96,8 @@ def _gather(intake: Intake, starts: Sequence[str], gather: Callable[[Intake, str
     intake.finish()
 
 
-def _wait_for_rest(folder: Location, seconds: float) -> None:
-    """Two crawls at once would ask a site twice as often as it allows."""
+def _wait_until_idle(folder: Location, seconds: float) -> None:
+    """Waits until the other crawl stops saving. Two at once would exceed the site's request rate."""
     head, tag = folder / STATE / "entries" / "head.json", None
     while True:
         time.sleep(seconds)
@@ -114,7 +110,7 @@ def _reparse(name: str, corpus: Location, options: CrawlOptions) -> Tally:
         entries = intake.entries(pc.field("raw") != "").sort_by([("fetched", "ascending"), ("raw", "ascending")])
         if not len(entries):
             raise FactsumError(f"{corpus} holds no replies to parse")
-        client, raw = Client(options.delay, options.timeout), ""  # it is allowed no site
+        client, raw = Client(options.delay, options.timeout), ""  # with no site allowed, it can fetch nothing
         with client.http:
             crawler = CRAWLERS[name](intake, client)
             for entry in entries.to_pylist():

@@ -11,10 +11,10 @@ from factsum_ray.sources.client import Client, FetchError, Gone, Refused, site_o
 
 @pytest.fixture
 def client(site):
-    own = Client(delay=0, timeout=0.2, contact="desk@example.org")
-    own.allow([site.url])
-    with own.http:
-        yield own
+    polite = Client(delay=0, timeout=0.2, contact="desk@example.org")
+    polite.allow([site.url])
+    with polite.http:
+        yield polite
 
 
 def gaps(site):

@@ -36,9 +36,9 @@ def api(site, tmp_path):
             self.offsets.clear()
             return factsum_ray.scrape("demagog", site.url, out=tmp_path, delay=0, **options)
 
-    own = Api()
-    site.pages["/graphql"] = own.page
-    return own
+    server = Api()
+    site.pages["/graphql"] = server.page
+    return server
 
 
 def test_nulls_and_other_kinds(api, tmp_path, stored, snapshot):

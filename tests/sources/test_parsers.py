@@ -7,10 +7,10 @@ import pytest
 
 import factsum_ray
 from factsum_ray.config import DataSettings
+from factsum_ray.corpus.pages import claimreview, politifact
+from factsum_ray.corpus.pages.parsing import NotAFactCheck, Unparsable, open_page
 from factsum_ray.corpus.reading import read_records
-from factsum_ray.sources import claimreview, politifact
 from factsum_ray.sources.listings import Link, read_listing
-from factsum_ray.sources.pages import NotAFactCheck, Unparsable, open_page
 
 ADDRESS = "https://www.politifact.com/factchecks/2026/mar/05/mayor/bridge/"
 
@@ -96,8 +96,8 @@ def test_read_takes_real_claimreview_pages_in_any_language(shared_data):
         for row in rows
     )
     assert {row["language"] for row in rows} == {"en", "fr", "pt", "es", "ar", "hi", "zh"}
-    (own,) = [row for row in rows if "africacheck" in row["url"]]
-    assert (own["claim"], own["speaker"]) == ("Interferon alpha-2b a Covid-19 ‘vaccine’", "Mzwandile Masina")
+    (row,) = [row for row in rows if "africacheck" in row["url"]]
+    assert (row["claim"], row["speaker"]) == ("Interferon alpha-2b a Covid-19 ‘vaccine’", "Mzwandile Masina")
     # No model is given a language that it does not know.
     assert [
         entry.reason for entry in read_records([str(shared_data / "claimreview/lupa.html.gz")], DataSettings())

@@ -1,17 +1,21 @@
 import json
 import random
+import re
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 import factsum_ray
 from factsum_ray import FactsumError, SourcesFailed
-from factsum_ray.sources import collection, politifact
-from factsum_ray.sources.pages import Unparsable
+from factsum_ray.corpus.pages import politifact
+from factsum_ray.corpus.pages.parsing import Unparsable
+from factsum_ray.sources import collection, scraping
 
 
 @pytest.fixture
@@ -119,6 +123,22 @@ def test_a_changed_layout_is_loud_every_time_and_keeps_the_records(site, scrape,
     with pytest.raises(SourcesFailed, match="lists no fact-checks"):
         scrape()
     assert stored(tmp_path / "corpus") == before
+
+
+def test_the_manuals_new_publisher_is_crawled(site, stored, monkeypatch, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "scraping.md").read_text()
+    exec(textwrap.dedent(re.search(r"```python\n(.*?) *```", manual, re.DOTALL)[1]), module := {})
+    monkeypatch.setitem(scraping.CRAWLERS, "harbour", module["Crawler"])
+    site.pages = {
+        "/feed": "<rss><item><link>/checks/bridge/</link></item><item><link>/about</link></item></rss>",
+        "/checks/bridge/": '<h1 class="claim">It is shut.</h1><time datetime="2026-03-05T10:00Z"></time>'
+        '<article><p>It opened in May.</p></article><p class="ruling">It is open.</p>',
+        "/about": "<h1>About us</h1>",
+    }
+    result = factsum_ray.scrape("harbour", f"{site.url}/feed", out=tmp_path, delay=0)
+    assert result == {"new": 1, "changed": 0, "skipped": 1, "failures": []}
+    (record,) = stored(tmp_path)
+    assert (record["id"], record["date"], record["justification"]) == ("harbour-bridge", "2026-03-05", "It is open.")
 
 
 def test_a_better_parser_needs_no_new_crawl(site, scrape, monkeypatch):

@@ -13,7 +13,7 @@ from factsum_ray.corpus.identifying import identify_language
 from factsum_ray.errors import FactsumError
 
 MAX_PAGE_BYTES = 10 << 20
-MAX_TAGS = 100_000  # parsing takes the square of their depth
+MAX_TAGS = 100_000  # parsing time grows with the square of the nesting depth
 _NO_SCHEME = re.compile(r"^(?://)?(?=[\w-]+\.[\w.-]+/)")
 
 Page = LexborHTMLParser
@@ -25,7 +25,7 @@ class NotAFactCheck(FactsumError):
 
 
 class OtherKind(NotAFactCheck):
-    """A page that says what else it is."""
+    """A page that is clearly something else, such as a tracked promise. It is no sign of a new layout."""
 
 
 class Unparsable(FactsumError):
@@ -33,7 +33,7 @@ class Unparsable(FactsumError):
 
 
 def open_page(body: bytes, charset: str = "") -> Page:
-    """`charset` is the server's word, which goes before the page's own."""
+    """Returns the parsed page. `charset`, from the HTTP header, overrides the one that the page declares."""
     if len(body) > MAX_PAGE_BYTES or body.count(b"<") > MAX_TAGS:
         raise Unparsable(f"the page is over the limit of {MAX_PAGE_BYTES:,} bytes or {MAX_TAGS:,} tags")
     with suppress(LookupError, ValueError):
@@ -52,18 +52,18 @@ def line_of(page: Page, selector: str) -> str:
 
 
 def stated_addresses(page: Page) -> list[str]:
-    """Where the page says that it lives."""
+    """Returns the page's `og:url` and its canonical link. A missing one is an empty string."""
     found = attribute(page, 'meta[property="og:url"]', "content"), attribute(page, 'link[rel="canonical"]', "href")
     return [_NO_SCHEME.sub("https://", address) for address in found]
 
 
 def main_text(page: Page) -> str:
-    with warnings.catch_warnings(action="ignore"):  # about a proxy for its own downloads, which are not used
+    with warnings.catch_warnings(action="ignore"):  # it warns about a proxy for its downloader, which we do not use
         import trafilatura  # slow to import
 
     return tidy(trafilatura.extract(page.html, include_comments=False, include_tables=False) or "")
 
 
 def language_of(page: Page, report: str) -> str:
-    """By the text, since a site's template names one language for all its pages."""
+    """Returns the language of the text. `lang` is only a fall-back, since a site gives all its pages the same."""
     return identify_language(report) or attribute(page, "html", "lang").partition("-")[0].lower() or "en"

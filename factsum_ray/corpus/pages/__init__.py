@@ -1,0 +1,1 @@
+"""Parsers of fact-check pages, for saved files and for the crawlers in `sources`."""
