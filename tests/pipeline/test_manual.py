@@ -98,7 +98,7 @@ def test_the_commands_work_as_typed(heading, cluster, finished, messy_data, free
     out.delete()
     Location.of(finished / "steps").copy_to(out / "steps")  # so that the job need not train again
     status, terminal = type_in(commands(heading), cluster, messy_data, tmp_path, *free_ports(1))
-    assert status == 0 and terminal.endswith("typed to the end\n"), terminal
+    assert status == 0 and terminal.splitlines()[-1] == "typed to the end", terminal
     assert re.search(r"Job '\w+' succeeded", terminal)
     assert Run.open(out.uri).metrics == Run.open(finished).metrics
     assert (tmp_path / "checkout" / "report.html").read_bytes() == (out / "report.html").read_bytes()
@@ -119,7 +119,7 @@ def test_the_commands_work_as_typed(heading, cluster, finished, messy_data, free
 def test_the_stand_ins_notice_what_is_left_out(heading, left_out, symptom, cluster, messy_data, free_ports, tmp_path):
     text = re.sub(r"aws s3 .*", "", re.sub(left_out, "", commands(heading)))
     _, terminal = type_in(text, cluster, messy_data, tmp_path, *free_ports(1))
-    assert "typed to the end" not in terminal and "succeeded" not in terminal
+    assert "typed to the end" not in terminal.splitlines() and "succeeded" not in terminal
     assert symptom in terminal
 
 
