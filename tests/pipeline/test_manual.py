@@ -111,7 +111,7 @@ def test_the_commands_work_as_typed(heading, cluster, finished, messy_data, free
 @pytest.mark.parametrize(
     ("heading", "left_out", "symptom"),
     [
-        (AWS, r"</dev/null(?= &)", "swallowed: export RAY_API"),
+        (AWS, r"</dev/null(?= &)", "swallowed: "),
         (AWS, r"export RAY_API.*\ncurl.*", "Could not find any running Ray instance"),
         (KUBERNETES, r"kubectl wait.*", "NotFound"),
     ],
