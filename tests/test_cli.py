@@ -1,11 +1,12 @@
 import json
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 
 import factsum_ray
-from factsum_ray import FactsumError
+from factsum_ray import FactsumError, cli
 
 
 def imported_by(*arguments):
@@ -89,3 +90,16 @@ def test_score_follows_the_language_and_skips_unlabelled_rows():
 def test_a_folder_without_a_run_says_so(sample, tmp_path):
     with pytest.raises(FactsumError, match="no finished run here"):
         factsum_ray.summarize(sample, run=tmp_path)
+
+
+def test_version_and_verbose(factsum, tmp_path):
+    assert factsum("--version").stdout == f"factsum {metadata.version('factsum-ray')}\n"
+    for arguments in (["--verbose", "read", tmp_path / "no.csv"], ["read", tmp_path / "no.csv", "--verbose"]):
+        said = factsum(*arguments, check=False).stderr
+        assert "in find_inputs" in said and said.endswith("no such file or folder\n")
+
+
+@pytest.mark.parametrize("command", ["run", "compare", "read x", "extract x", "summarize x", "score x", "export x y"])
+def test_an_unknown_ending_is_refused_before_any_work(command, tmp_path):
+    with pytest.raises(SystemExit, match=r"does not write \.pptx"):
+        cli.main([*command.split(), "-o", str(tmp_path / "slides.pptx")])
