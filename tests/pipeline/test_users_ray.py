@@ -53,7 +53,7 @@ def test_a_private_cluster_leaves_the_process_as_it_was(monkeypatch):
 
 
 def test_every_kind_of_batch_gives_the_same_columns_and_types(sample):
-    frame = pd.read_json(sample / "fictional-test.jsonl", lines=True, convert_dates=False)[:3]
+    frame = pd.DataFrame(factsum_ray.read(sample / "fictional-test.jsonl")[:3])
     summarizer = factsum_ray.Summarizer()
     table = summarizer(pa.Table.from_pandas(frame))
     assert table["summary"].to_pylist() == [row["summary"] for row in factsum_ray.summarize(frame)]
