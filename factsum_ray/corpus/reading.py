@@ -207,7 +207,10 @@ def _convert(
     if (split := texts.get("split")) and record["split"] not in (split, named_split(split)):
         held.discard("split")  # the record's split says something else
     others = original_columns(cells, lambda name, value: name not in held or value is not cells[name])
-    return RecordWithColumns(**record, columns=pack_columns(others, record))
+    try:
+        return RecordWithColumns(**record, columns=pack_columns(others, record))
+    except RecursionError:
+        return SetAside(file, number, BROKEN_ROW, "a column is nested too deeply", record["id"])
 
 
 def _as_text(value: Any, nulls: bool = True) -> str | None:

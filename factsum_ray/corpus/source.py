@@ -139,7 +139,10 @@ def _column_rows(columns: Mapping[Any, Any]) -> Iterator[TypedRow]:
     for name, column in columns.items():
         try:
             array = column if isinstance(column, pa.Array | pa.ChunkedArray) else pa.array(column, from_pandas=True)
-            types[str(name)], values[str(name)] = array.type, array.to_pylist()
         except (pa.ArrowException, OverflowError, UnicodeError, TypeError):  # its values are of several types
+            array = None
+        if array is None or (array is not column and isinstance(array.type, pa.ExtensionType)):  # such as a Period
             values[str(name)] = list(column)
+        else:
+            types[str(name)], values[str(name)] = array.type, array.to_pylist()
     return (TypedRow(zip(values, row, strict=True), types) for row in zip(*values.values(), strict=True))

@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 Types = dict[str, pa.DataType]
+_MOST_NESTING, _LONGEST_TYPE = 30, 2000  # past these, an inferred type gives way to JSON text
 _BASE64 = "base64:"  # opens the text of bytes that are not UTF-8
 
 
@@ -44,6 +45,8 @@ def json_value(value: Any) -> Any:
             return text if is_text else _BASE64 + base64.b64encode(value).decode()
         case _ if type(value).__name__ in {"NaTType", "NAType"}:  # pandas is too slow to import for this
             return None
+        case _ if type(value).__name__ == "datetime64":  # `tolist` gives nanoseconds as a number
+            return json_value(value.astype("datetime64[us]").tolist())
         case date() | time():
             return value.isoformat()
         case timedelta():
@@ -53,14 +56,13 @@ def json_value(value: Any) -> Any:
 
 def json_row(row: Mapping[str, Any]) -> TypedRow:
     """The row in JSON's types, with the Arrow types that restore it."""
-    values = {str(name): json_value(value) for name, value in row.items()}
-    stated = {name: kind for name, kind in types_of(row).items() if "extension<" not in str(kind)}
-    found = {
-        str(name): pa.scalar(value).type
-        for name, value in row.items()
-        if isinstance(value, date | time | timedelta) and name not in stated and values[str(name)] is not None
-    }
-    return TypedRow(values, stated | found)
+    values, types = {}, {name: kind for name, kind in types_of(row).items() if "extension<" not in str(kind)}
+    for key, value in row.items():
+        name = str(key).encode(errors="replace").decode()  # Arrow refuses half of a surrogate pair
+        values[name] = json_value(value)
+        if isinstance(value, date | time | timedelta) and values[name] is not None and name not in types:
+            types[name] = pa.scalar(value).type
+    return TypedRow(values, types)
 
 
 def common_types(rows: Iterable[Mapping[str, Any]]) -> Types:
@@ -84,7 +86,7 @@ def merge_types(first: Types, second: Types) -> Types:
         if merged.setdefault(name, kind) != kind:
             try:
                 schemas = [pa.schema([(name, merged[name])]), pa.schema([(name, kind)])]
-                merged[name] = pa.unify_schemas(schemas, promote_options="permissive").types[0]
+                merged[name] = _storable(pa.unify_schemas(schemas, promote_options="permissive").types[0])
             except pa.ArrowException:
                 merged[name] = pa.string()
     return merged
@@ -92,10 +94,15 @@ def merge_types(first: Types, second: Types) -> Types:
 
 def _inferred(values: list[Any]) -> pa.DataType:
     try:
-        kind = pa.array(values).type
+        return _storable(pa.array(values).type)
     except (pa.ArrowException, OverflowError, UnicodeError):
         return pa.string()
-    return pa.string() if "struct<>" in str(kind) else kind  # Parquet cannot hold an empty object
+
+
+def _storable(kind: pa.DataType) -> pa.DataType:
+    """The type, or text if Parquet cannot hold it well: an empty object, deep nesting, or ever new keys."""
+    text = str(kind)
+    return pa.string() if "struct<>" in text or text.count("<") > _MOST_NESTING or len(text) > _LONGEST_TYPE else kind
 
 
 def to_table(rows: Sequence[Mapping[str, Any]], types: Types) -> pa.Table:

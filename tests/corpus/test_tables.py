@@ -89,7 +89,8 @@ def test_every_table_gives_the_same_rows_in_memory_and_once_saved(kind, tmp_path
 
 def test_missing_values_of_pandas_are_empty():
     frame = pd.DataFrame({"id": [1, "b"], "report": "It rose.", "claim": [np.nan, pd.NA], "date": pd.NaT})
-    frame["Mixed"] = [pd.NA, pd.NaT]
+    frame["Mixed"], frame["Month"] = [pd.NA, pd.NaT], pd.PeriodIndex(["2024-05", None], freq="M")
+    assert [row["Month"] for row in read(frame)] == ["2024-05", None]
     assert [(row["id"], row["claim"], row["date"], row["Mixed"]) for row in read(frame)] == [
         ("1", "", "", None),
         ("b", "", "", None),
@@ -182,6 +183,18 @@ def test_all_shards_give_one_schema(tmp_path):
         "late": None,
     }
     assert last["late"].to_pylist()[-1] == [{"a": 1}]
+
+
+def test_odd_json_columns_become_text_in_parquet(tmp_path):
+    odd = {"empty": {}, "huge": 10**30, "deep": json.loads("[" * 80 + "]" * 80), "half\ud800": "\ud800"}
+    rows = [{"id": n, "report": "It rose.", "counts": {f"word {n}": 1}, **odd} for n in range(200)]
+    write_rows(read(rows), tmp_path / "a.parquet")
+    row = pq.read_table(tmp_path / "a.parquet").to_pylist()[0]
+    assert [json.loads(row[name]) for name in ("counts", "empty", "huge", "deep")] == [
+        {"word 0": 1},
+        *[*odd.values()][:3],
+    ]
+    assert row["half?"] == "?"
 
 
 def test_parquet_keeps_the_types_of_columns(tmp_path):
