@@ -8,8 +8,6 @@ from factsum_ray.config import Recipe
 from factsum_ray.corpus.input_columns import unpacked
 from factsum_ray.corpus.reading import usable_records
 
-records_of = usable_records
-
 
 def read_source(source: Source, settings: Iterable[str]) -> Iterator[dict[str, Any]]:
     data = Recipe().override(settings, only=("data.",)).data

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial, reduce
@@ -65,10 +65,6 @@ def input_files(source: Source, out: Location, spill: Location | None = None) ->
     for table in tables:
         files |= _save_table(table, (spill or out) / SAVED_TABLES).files()
     return files
-
-
-def inputs_outside(out: Location, paths: Iterable[Any]) -> dict[Location, int]:
-    return input_files(paths, out)
 
 
 def save_tables(source: Source, folder: Location) -> list[Location]:

@@ -131,6 +131,15 @@ def test_hugging_face_datasets_keep_their_splits_and_labels(tmp_path):
     assert read(splits["test"].to_iterable_dataset()) == read(splits["test"].with_format("numpy"))
 
 
+def test_a_saved_dataset_is_read_from_s3_and_written_there(tmp_path, bucket):
+    import datasets
+
+    datasets.DatasetDict({"test": datasets.Dataset.from_dict(COLUMNS)}).save_to_disk(tmp_path)
+    Location.of(tmp_path).copy_to(Location.of(f"{bucket}/tables/saved"))
+    write_rows(read(f"{bucket}/tables/saved"), f"{bucket}/tables/out.xlsx")
+    assert read(f"{bucket}/tables/out.xlsx") == [row | {"split_input": "test"} for row in read(RECORDS)]
+
+
 def test_a_feather_file_is_read(tmp_path):
     pyarrow.feather.write_feather(pa.table(COLUMNS), tmp_path / "a.arrow")
     assert read(tmp_path / "a.arrow") == read(RECORDS)
