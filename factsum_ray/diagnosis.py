@@ -15,7 +15,7 @@ from typing import Any, TypedDict
 
 OLDEST_DRIVERS = {11: 450, 12: 525, 13: 580}  # by the CUDA version that torch was built for
 DRIVER_FILE = Path("/dev/nvidiactl")  # a container may have the GPU without nvidia-smi
-LISTING_SECONDS, TRIAL_SECONDS = 30, 300
+LISTING_SECONDS = 30
 TRIAL = [sys.executable, "-m", "factsum_ray.diagnosis"]
 
 
@@ -26,12 +26,12 @@ class Check(TypedDict):
     remedy: str  # "" if ok
 
 
-def diagnose() -> dict[str, Any]:
+def diagnose(seconds: float = 300) -> dict[str, Any]:
     """`device` ("cuda" or "cpu") and `operations` ("fused" or "plain") that work here, and the `checks` that show it.
 
-    Having no GPU is no fault. Torch is then not even imported.
+    Having no GPU is no fault. Torch is then not even imported. `seconds` limits the trial of the GPU.
     """
-    checks = list(_checks())
+    checks = list(_checks(seconds))
     passed = {check["name"] for check in checks if check["ok"]}
     return {
         "device": "cuda" if "computation" in passed else "cpu",
@@ -40,7 +40,7 @@ def diagnose() -> dict[str, Any]:
     }
 
 
-def _checks() -> Iterator[Check]:
+def _checks(seconds: float) -> Iterator[Check]:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible is not None and not visible.strip().startswith((*"0123456789", "GPU-", "MIG-")):
         yield _passed("gpu", f"none: CUDA_VISIBLE_DEVICES is '{visible}'")
@@ -63,7 +63,7 @@ def _checks() -> Iterator[Check]:
     yield _passed("torch", f"{torch.__version__}, built for CUDA {torch.version.cuda}")
 
     compiler = _compiler()
-    found, ending = _run_trial(kernels=compiler["ok"])
+    found, ending = _run_trial(seconds, kernels=compiler["ok"])
     # An old driver is blamed only after a failure, since NVIDIA's compatibility package can make it work.
     if fault := found.get("computation", ending):
         yield _blame(fault, driver, torch.version.cuda, complaint)
@@ -127,16 +127,16 @@ def _compiler() -> Check:
     )
 
 
-def _run_trial(kernels: bool) -> tuple[dict[str, Any], str]:
+def _run_trial(seconds: float, kernels: bool) -> tuple[dict[str, Any], str]:
     """What the child process found, and how it ended, which is the cause for whatever it did not get to."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     command = [*TRIAL, *(["kernels"] if kernels else [])]
     try:
-        trial = subprocess.run(command, capture_output=True, timeout=TRIAL_SECONDS, env=environment)
+        trial = subprocess.run(command, capture_output=True, timeout=seconds, env=environment)
         last_words = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         output, ending = trial.stdout, f"the trial ended with status {trial.returncode}. {last_words}".strip()
     except subprocess.TimeoutExpired as late:
-        output, ending = late.stdout or b"", f"the trial did not end in {TRIAL_SECONDS} seconds"
+        output, ending = late.stdout or b"", f"the trial did not end in {seconds} seconds"
     findings = [json.loads(line) for line in output.splitlines() if line.startswith(b'{"')]
     return {name: value for finding in findings for name, value in finding.items()}, ending
 

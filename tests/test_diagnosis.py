@@ -37,8 +37,8 @@ def machine(tmp_path, monkeypatch):
     return build
 
 
-def outcome():
-    found = diagnose()
+def outcome(seconds=300):
+    found = diagnose(seconds)
     faults = {check["name"]: f"{check['detail']} {check['remedy']}" for check in found["checks"] if not check["ok"]}
     assert all(bool(check["remedy"]) != check["ok"] for check in found["checks"])
     return found["device"], found["operations"], faults
@@ -100,10 +100,9 @@ def test_without_gcc_or_its_header_the_gpu_runs_the_plain_operations(machine, la
     ("then", "cause"),
     [("""print('{"kernels": "the loss"}')""", "the loss"), ("os._exit(9)", "status 9"), ("time.sleep(60)", "not end")],
 )
-def test_kernels_that_differ_crash_or_hang_leave_the_plain_operations(machine, monkeypatch, then, cause):
+def test_kernels_that_differ_crash_or_hang_leave_the_plain_operations(machine, then, cause):
     machine(trial=f"{WORKS}\n{then}")
-    monkeypatch.setattr(diagnosis, "TRIAL_SECONDS", 2)
-    device, operations, faults = outcome()
+    device, operations, faults = outcome(seconds=3)
     assert (device, operations) == ("cuda", "plain")
     assert cause in faults["kernels"]
 

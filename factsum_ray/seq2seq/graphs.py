@@ -16,7 +16,7 @@ class Recorder:
 
     def rehearse(self, work: Callable[[], object]) -> None:
         """Runs `work` for real, so that kernels are compiled and libraries are set up before any recording."""
-        with self._own_stream():
+        with self._side_stream():
             work()
         torch.cuda.empty_cache()  # while it records, the allocator cannot give up cached memory to make room
 
@@ -24,7 +24,7 @@ class Recorder:
         """A function that does `work` on the same tensors. Recording itself runs nothing."""
         graph = torch.cuda.CUDAGraph()
         # Unlike `torch.cuda.graph`, this neither waits for the GPU nor empties the allocator's cache.
-        with self._own_stream():
+        with self._side_stream():
             graph.capture_begin(self.pool, capture_error_mode="thread_local")
             try:
                 work()
@@ -34,8 +34,16 @@ class Recorder:
         return graph.replay
 
     @contextmanager
-    def _own_stream(self) -> Iterator[None]:
+    def _side_stream(self) -> Iterator[None]:
         self.stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self.stream):
             yield
         torch.cuda.current_stream().wait_stream(self.stream)
+
+
+RECORDERS = {"cuda": Recorder}  # by the device's type
+
+
+def recorder_for(device: torch.device) -> Recorder | None:
+    """A new recorder, or None where the device has no graphs."""
+    return RECORDERS[device.type]() if device.type in RECORDERS else None

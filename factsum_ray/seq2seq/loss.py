@@ -26,15 +26,15 @@ class _CrossEntropy(torch.autograd.Function):
         losses, d_hidden = [], []
         d_vocabulary = torch.zeros_like(vocabulary) if learning else None
         rows = max(LEAST_ROWS, LOGITS_A_CHUNK[hidden.device.type] // len(vocabulary))
-        for own, own_labels in zip(hidden.split(rows), labels.split(rows), strict=True):
+        for chunk, chunk_labels in zip(hidden.split(rows), labels.split(rows), strict=True):
             # Softmax adds up in fp32 in any case, and its bf16 result is no coarser than the logits were.
-            log_probabilities = F.linear(own, vocabulary).log_softmax(-1)
-            right = log_probabilities.gather(1, own_labels)
+            log_probabilities = F.linear(chunk, vocabulary).log_softmax(-1)
+            right = log_probabilities.gather(1, chunk_labels)
             losses.append(-right.float())
             if d_vocabulary is not None:
-                d_logits = log_probabilities.exp_().scatter_(1, own_labels, right.expm1())
+                d_logits = log_probabilities.exp_().scatter_(1, chunk_labels, right.expm1())
                 d_hidden.append(d_logits @ vocabulary)
-                d_vocabulary.addmm_(d_logits.T, own)
+                d_vocabulary.addmm_(d_logits.T, chunk)
         if learning:
             ctx.save_for_backward(torch.cat(d_hidden) * counted, d_vocabulary)
         return (torch.cat(losses) * counted).sum()

@@ -29,9 +29,12 @@ def pass_bytes(model: Any, dtype: torch.dtype) -> int:
     return int(dtype.itemsize * (3 * model.num_parameters() + 4 * LOGITS_A_CHUNK["cuda"]))
 
 
-def token_bytes(model: Any, dtype: torch.dtype, scores: int) -> int:
-    """What the backward pass keeps of a token, given how many attention scores a head stores for it."""
+def token_bytes(model: Any, dtype: torch.dtype, keys: int) -> int:
+    """What a pass on a GPU needs for a token that attends to `keys` others. The fused operations count as 0 keys."""
     config = model.config
     width = sum(layer.out_features for layer in model.get_decoder().modules() if isinstance(layer, nn.Linear))
-    values = 2 * width + 5 * scores * config.num_hidden_layers * config.num_attention_heads
-    return int(dtype.itemsize * (values if is_t5(model) else 2 * values + 4 * config.vocab_size))
+    scores = keys * config.num_attention_heads
+    if is_t5(model):
+        # Only the bias is as large as the scores: itself, one layer's gradient, and the sum of those before and after.
+        return int(dtype.itemsize * (2 * width + 4 * scores))
+    return int(dtype.itemsize * (4 * width + 10 * scores * config.num_hidden_layers + 4 * config.vocab_size))

@@ -1,6 +1,7 @@
 """The loss of some rows and its gradient, in as many passes as the device's memory asks for."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,13 @@ import torch
 from torch import Tensor
 
 from factsum_ray.config import Operations
-from factsum_ray.hardware import free_memory
+from factsum_ray.hardware import free_memory, gpu_kernels
 from factsum_ray.seq2seq import stock
 from factsum_ray.seq2seq.batching import group_by_length
-from factsum_ray.seq2seq.graphs import Recorder
+from factsum_ray.seq2seq.checks import check_training
+from factsum_ray.seq2seq.graphs import Recorder, recorder_for
 from factsum_ray.seq2seq.memory import fit_token_budget, pass_bytes, token_bytes
-from factsum_ray.seq2seq.packing import IGNORED, Packed, Spans, send
+from factsum_ray.seq2seq.packing import IGNORED, PADDING_GRAIN, Packed, Spans, pad, round_up, send
 from factsum_ray.seq2seq.paths import pick_path
 from factsum_ray.seq2seq.t5 import T5
 
@@ -33,20 +35,27 @@ class Shape(NamedTuple):
 
 
 class Objective:
-    """Adds gradients of the *summed* loss to the parameters, and that loss to `total`."""
+    """Adds gradients of the *summed* loss to the parameters, and that loss to `total`.
+
+    `path` records which operations run. On a GPU, building an objective checks the fused ones with a few backward
+    passes, which leave weights, gradients and random numbers as they were.
+    """
 
     def __init__(
         self, model: Any, dtype: torch.dtype, dropout: float, longest: int, token_budget: int | None = None,
         operations: Operations = "auto",
     ) -> None:  # fmt: skip
         self.model, self.dtype, self.dropout = model, dtype, dropout
-        self.ops, self.path = pick_path(model, dtype, operations)
+        check = partial(check_training, model, dtype, dropout, Objective)
+        self.ops, self.path = pick_path(model, dtype, operations, check)
         self.fixed_shapes = bool(self.ops and self.ops.CAPTURABLE)
-        self.recorder = Recorder() if self.fixed_shapes and model.device.type == "cuda" else None
+        self.padded = bool(self.ops and self.ops.PADDED)
+        self.recorder = recorder_for(model.device) if self.fixed_shapes else None
         self.graphs: dict[Shape, tuple[Tensor, Callable[[], None]]] = {}
         self.token_budget = token_budget or self._fit_budget(longest)
         self.total = torch.zeros((), device=model.device)
 
+    @gpu_kernels()
     def accumulate(self, pairs: Sequence[Pair]) -> None:
         for group in self._passes(pairs):
             if self.recorder:
@@ -55,13 +64,15 @@ class Objective:
                 self._backward(self._loss(group, training=True))
 
     @torch.no_grad()
+    @gpu_kernels()
     def evaluate(self, pairs: Sequence[Pair]) -> Tensor:
         """The summed loss without dropout."""
         return sum((self._loss(group, training=False) for group in self._passes(pairs)), torch.zeros_like(self.total))
 
     def _passes(self, pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
-        lengths = np.array([len(source) + len(target) for source, target in pairs])
-        for group in group_by_length(lengths, self.token_budget, padded=self.ops is None):
+        sources, targets = (np.array([len(pair[side]) for pair in pairs], int) for side in (0, 1))
+        lengths = sources + (targets.max(initial=0) if self.padded else targets)
+        for group in group_by_length(lengths, self.token_budget, padded=self.padded or self.ops is None):
             yield [pairs[index] for index in group]
 
     def _loss(self, pairs: list[Pair], training: bool) -> Tensor:
@@ -78,19 +89,21 @@ class Objective:
     def _lay_out(self, pairs: list[Pair]) -> tuple[Shape, Tensor]:
         """All that a pass needs in one tensor: sources, decoder inputs, labels, then the two lists of lengths."""
         sources, labels = map(list, zip(*pairs, strict=True))
-        rows, grains = len(pairs), (1, 1)
+        rows, grains = len(pairs), (PADDING_GRAIN, PADDING_GRAIN) if self.padded else (1, 1)
         if self.fixed_shapes:
             # One more pair, which teaches nothing, takes up the slack.
             grains = (SOURCE_GRAIN, TARGET_GRAIN)
             sources.append(np.zeros(SOURCE_GRAIN - sum(map(len, sources)) % SOURCE_GRAIN, np.int32))
             labels.append(np.full(TARGET_GRAIN - sum(map(len, labels)) % TARGET_GRAIN, IGNORED))
-            rows = _round_up(rows + 1, ROW_GRAIN)
-        start = [self.model.config.decoder_start_token_id]
-        inputs = [np.concatenate([start, target[:-1].clip(0)]) for target in labels]
+            rows = round_up(rows + 1, ROW_GRAIN)
         lengths = np.zeros((2, rows), np.int64)
         lengths[:, : len(sources)] = [list(map(len, sources)), list(map(len, labels))]
-        longest = [_round_up(int(side.max()), grain) for side, grain in zip(lengths, grains, strict=True)]
-        shape = Shape(int(lengths[0].sum()), int(lengths[1].sum()), rows, *longest)
+        longest = [round_up(int(side.max()), grain) for side, grain in zip(lengths, grains, strict=True)]
+        if self.padded:
+            sources, labels = pad(sources, longest[0]), pad(labels, longest[1], IGNORED)
+        start = [self.model.config.decoder_start_token_id]
+        inputs = [np.concatenate([start, target[:-1].clip(0)]) for target in labels]
+        shape = Shape(sum(map(len, sources)), sum(map(len, labels)), rows, *longest)
         return shape, send(np.concatenate([*sources, *inputs, *labels, *lengths]), self.model.device)
 
     def _t5_loss(self, shape: Shape, values: Tensor, dropout: float) -> Tensor:
@@ -126,7 +139,3 @@ class Objective:
         if self.model.device.type != "cuda":
             return CPU_TOKEN_BUDGET
         return fit_token_budget(self.model, self.dtype, free_memory(self.model.device), longest, self.fixed_shapes)
-
-
-def _round_up(size: int, grain: int) -> int:
-    return -(-size // grain) * grain

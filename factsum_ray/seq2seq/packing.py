@@ -1,4 +1,4 @@
-"""Sequences laid end to end, so that no work is spent on padding."""
+"""Sequences laid end to end in one tensor, with or without padding."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 IGNORED = -100  # a label that adds nothing to the loss
+PADDING_GRAIN = 16  # attention on a GPU copies a mask whose rows are not aligned
 
 
 class Spans(NamedTuple):
-    """Where each sequence lies among the packed tokens."""
+    """Where each sequence lies among the packed tokens. Padded ones lie `longest` apart, and `starts` is unused."""
 
     starts: Tensor
     lengths: Tensor
@@ -27,13 +28,21 @@ class Packed(NamedTuple):
     spans: Spans
 
 
-def pack(sequences: Sequence[np.ndarray], device: torch.device) -> Packed:
+def pack(sequences: Sequence[np.ndarray], device: torch.device, padded_length: int | None = None) -> Packed:
     lengths = np.array([len(sequence) for sequence in sequences])
-    spans = Spans.of(send(lengths, device), int(lengths.max()))
-    return Packed(send(np.concatenate(sequences), device), spans)
+    spans = Spans.of(send(lengths, device), padded_length or int(lengths.max()))
+    return Packed(send(np.concatenate(pad(sequences, padded_length) if padded_length else sequences), device), spans)
+
+
+def pad(sequences: Sequence[np.ndarray], length: int, filler: int = 0) -> list[np.ndarray]:
+    return [np.concatenate([sequence, np.full(length - len(sequence), filler)]) for sequence in sequences]
+
+
+def round_up(size: int, grain: int) -> int:
+    return -(-size // grain) * grain
 
 
 def send(values: np.ndarray, device: torch.device) -> Tensor:
     """Integers on the device, without waiting for the work that is queued there."""
     tensor = torch.from_numpy(values.astype(np.int64))
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)

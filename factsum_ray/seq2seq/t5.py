@@ -54,11 +54,11 @@ class T5:
         self.vocabulary = self._join(model.lm_head)
 
     def encode(self, source: Packed) -> Tensor:
-        return self._run(self.encoder, source.tokens, [self._own_reader(self.encoder, source)])
+        return self._run(self.encoder, source.tokens, [self._self_reader(self.encoder, source)])
 
-    def decode(self, tokens: Tensor, read_own: Reader, read_source: Reader) -> Tensor:
+    def decode(self, tokens: Tensor, read_self: Reader, read_source: Reader) -> Tensor:
         """The states from which `logits` predicts each next token."""
-        hidden = self._run(self.decoder, tokens, [read_own, read_source])
+        hidden = self._run(self.decoder, tokens, [read_self, read_source])
         return hidden * self.config.d_model**-0.5 if getattr(self.config, "scale_decoder_outputs", False) else hidden
 
     def logits(self, hidden: Tensor) -> Tensor:
@@ -75,11 +75,11 @@ class T5:
             key_value = self.key_values(self.decoder.layers[number].attentions[1], memory)
             return self.ops.attend(query, key_value, target.spans, source.spans, None, self.dropout)
 
-        hidden = self.decode(target.tokens, self._own_reader(self.decoder, target), read_source)
+        hidden = self.decode(target.tokens, self._self_reader(self.decoder, target), read_source)
         return summed_cross_entropy(hidden, self.vocabulary, labels)
 
-    def _own_reader(self, stack: Stack, packed: Packed) -> Reader:
-        bias = self.ops.prepare_bias(stack.bias, packed.spans.longest, self.dtype)
+    def _self_reader(self, stack: Stack, packed: Packed) -> Reader:
+        bias = self.ops.prepare_bias(stack.bias, packed.spans, self.dtype)
 
         def read(number: int, query: Tensor, normed: Tensor) -> Tensor:
             key_value = self.key_values(stack.layers[number].attentions[0], normed)

@@ -1,4 +1,4 @@
-from importlib import import_module
+import os
 from importlib.util import find_spec
 
 import numpy as np
@@ -8,8 +8,12 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, BartConfig, LongT5Config, MT5Config, T5Config
 
 from factsum_ray.hardware import pick_device
+from factsum_ray.seq2seq import paths
 from factsum_ray.seq2seq.examples import Examples
+from factsum_ray.seq2seq.ops import padded
 from factsum_ray.seq2seq.prompts import PROMPT_COLUMNS
+
+os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # on a GPU, TF32 would round more than these tests allow for fp32
 
 SMALL = {
     "vocab_size": 50,
@@ -51,8 +55,12 @@ def tiny_model():
     return build
 
 
-@pytest.fixture(params=["plain", "fused"])
-def operations(request, require):
+@pytest.fixture(params=["plain", "padded", "fused"])
+def operations(request, require, monkeypatch):
+    """The setting that selects each set of operations, with the GPU's plain ones on any device."""
+    if request.param == "padded":
+        monkeypatch.setattr(paths, "plain", padded)
+        return "plain"
     if request.param == "fused":
         require(find_spec("triton"), "Triton")
     return request.param
@@ -60,7 +68,7 @@ def operations(request, require):
 
 @pytest.fixture
 def ops(operations):
-    return import_module(f"factsum_ray.seq2seq.ops.{operations}")
+    return paths._module(operations, pick_device())
 
 
 @pytest.fixture(scope="session")

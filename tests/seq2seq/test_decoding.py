@@ -61,9 +61,12 @@ def test_output_matches_the_stock_model(trained, sources, family, plan):
     assert [hypotheses[0] for hypotheses in written] == [stock_output(trained[family], row, plan) for row in sources]
 
 
-def test_both_sets_of_operations_write_the_same(trained, sources, operations):
-    plan = SearchPlan(18, beams=2, samples=1, min_tokens=2 if torch.cuda.is_available() else 17)
-    few = sources if torch.cuda.is_available() else sources[:1]  # Triton's interpreter is slow
+def test_all_sets_of_operations_write_the_same(trained, sources, operations):
+    interpreted = operations == "fused" and pick_device().type == "cpu"  # and so slow
+    plan, few = (
+        SearchPlan(18, beams=2, samples=1, min_tokens=17 if interpreted else 2),
+        sources[: 1 if interpreted else 12],
+    )
     written = Decoder(trained["mt5"], torch.float32, operations).generate(few, plan)
     assert [hypotheses[0] for hypotheses in written] == [stock_output(trained["mt5"], row, plan) for row in few]
 

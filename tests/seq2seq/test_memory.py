@@ -9,8 +9,7 @@ from factsum_ray.seq2seq.objective import Objective
 GIB = 2**30
 
 
-@pytest.mark.parametrize("family", ["t5", "mt5", "bart"])
-def test_the_estimate_covers_what_the_backward_pass_keeps(tiny_model, random_pairs, family):
+def test_the_estimate_covers_what_a_stock_model_keeps_for_the_backward_pass(tiny_model, random_pairs):
     def kept_bytes(rows):
         sizes = {}
 
@@ -22,7 +21,7 @@ def test_the_estimate_covers_what_the_backward_pass_keeps(tiny_model, random_pai
             objective.accumulate(random_pairs(*[(90, 10)] * rows))
         return sum(sizes.values())
 
-    model = tiny_model(family)
+    model = tiny_model("bart")
     objective = Objective(model, torch.float32, 0.1, 100, 1000, "plain")
     a_token = (kept_bytes(3) - kept_bytes(1)) / 200
     assert a_token <= token_bytes(model, torch.float32, 100) <= 10 * a_token

@@ -3,9 +3,10 @@ import pytest
 import torch
 
 from factsum_ray.hardware import pick_device
-from factsum_ray.seq2seq import loss, objective, stock
+from factsum_ray.seq2seq import loss, objective, paths, stock
 from factsum_ray.seq2seq.models import load_model
 from factsum_ray.seq2seq.objective import Objective
+from factsum_ray.seq2seq.ops import padded
 from factsum_ray.seq2seq.packing import Spans
 from factsum_ray.seq2seq.relative_bias import RelativeBias
 
@@ -46,8 +47,11 @@ def test_loss_and_gradients_match_the_stock_model(tiny_model, random_pairs, fami
     assert_matches_stock(tiny_model(family), random_pairs(*lengths), operations=operations)
 
 
-@pytest.mark.parametrize("family", ["t5", "bart", "longt5"])
-def test_several_passes_add_up_to_one(tiny_model, random_pairs, family):
+@pytest.mark.parametrize("family", ["t5", "padded t5", "bart", "longt5"])
+def test_several_passes_add_up_to_one(tiny_model, random_pairs, family, monkeypatch):
+    if family == "padded t5":
+        monkeypatch.setattr(paths, "plain", padded)
+        family = "t5"
     assert_matches_stock(tiny_model(family), random_pairs((40, 7), (30, 9), (12, 2), (9, 5)), token_budget=50)
 
 
@@ -68,18 +72,22 @@ def test_pretrained_models_match_in_bf16_and_survive_saving(random_pairs, name, 
 
 
 def test_attention_dropout_is_the_same_mask_forwards_and_backwards(tiny_model, ops):
-    device, length, rate = pick_device(), 128, 0.25
+    # Heads of 64 keep fp32 tiles within an A40's shared memory.
+    device, length, size, rate = pick_device(), 128, 64, 0.25
     torch.manual_seed(0)
     spans = Spans.of(torch.tensor([length], device=device), length)
-    query, key = torch.randn(2, length, 2, length, device=device) * 0.3
-    # With the identity for values, the output is the matrix of weights after dropout.
-    identity = torch.eye(length, device=device)[:, None].expand(-1, 2, -1)
-    key_value = torch.stack([key, identity], dim=1).requires_grad_()
-    query.requires_grad_()
+    query = (0.3 * torch.randn(length, 2, size, device=device)).requires_grad_()
+    key_value = (0.3 * torch.randn(length, 2, 2, size, device=device)).requires_grad_()
     bias = RelativeBias(tiny_model("t5").encoder.block[0].layer[0].SelfAttention)
-    output = ops.attend(query, key_value, spans, spans, ops.prepare_bias(bias, length, torch.float32), rate)
 
-    kept = output.transpose(0, 1) != 0
+    def attend(key_value):
+        torch.manual_seed(1)
+        return ops.attend(query, key_value, spans, spans, ops.prepare_bias(bias, spans, torch.float32), rate)
+
+    # With one-hot values, the output holds the weights of `size` keys after dropout.
+    one_hot = torch.eye(length, device=device)[:, None, None].expand(-1, 2, 2, -1).split(size, dim=3)
+    kept = torch.cat([attend(part.contiguous()) for part in one_hot], 2).transpose(0, 1) != 0
+    output = attend(key_value)
     scores = torch.einsum("qhd,khd->hqk", query, key_value[:, 0]) + bias.matrix(length, length)
     expected = torch.einsum("hqk,khd->qhd", scores.softmax(-1) * kept / (1 - rate), key_value[:, 1])
     torch.testing.assert_close(output, expected, rtol=1e-3, atol=1e-5)

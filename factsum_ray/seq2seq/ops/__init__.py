@@ -1,5 +1,6 @@
-"""The few operations that T5 needs besides matrix products, in plain torch (`plain`) and in Triton (`fused`).
+"""The few operations that T5 needs besides matrix products.
 
-Both modules offer `dropout`, `add_norm`, `activate`, `prepare_bias` and `attend`, and for decoding `store_source`,
-`attend_source` and `attend_history`.
+`plain` is torch for a CPU, `padded` is torch for a GPU, and `fused` is Triton. Each offers `dropout`, `add_norm`,
+`activate`, `prepare_bias` and `attend`, and for decoding `store_source`, `attend_source` and `attend_history`.
+`CAPTURABLE` says whether it runs in CUDA graphs, and `PADDED` whether its sequences must be padded to one length.
 """

@@ -20,6 +20,7 @@ __all__ = [
 ]
 
 CAPTURABLE = True
+PADDED = False
 
 
 def store_source(key_value: Tensor, keys: Spans) -> Tensor:

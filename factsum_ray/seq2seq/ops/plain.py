@@ -1,4 +1,4 @@
-"""Plain torch for any device. Attention takes a sequence at a time, which keeps its scores in a CPU's cache."""
+"""Plain torch for a CPU. Attention takes a sequence at a time, which keeps its scores in the cache."""
 
 from collections.abc import Callable
 from functools import cache
@@ -12,12 +12,13 @@ from factsum_ray.seq2seq.packing import Spans
 from factsum_ray.seq2seq.relative_bias import RelativeBias
 
 CAPTURABLE = False  # spans are read on the host, which a CUDA graph cannot record
+PADDED = False
 MASK_WINDOWS = 1 << 22
 CACHED_ROWS = 16  # hypotheses whose earlier keys and values fit in a CPU's cache
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
-    if not rate or values.is_cuda:
+    if not rate or not values.is_cpu:
         return F.dropout(values, rate)
     # Drawing a number for each value would take a third of a CPU step. A random window on one long mask is free.
     size = values.numel()
@@ -45,8 +46,8 @@ def activate(hidden: Tensor, gated: bool, rate: float) -> Tensor:
     return dropout(F.gelu(gate, approximate="tanh") * linear, rate)
 
 
-def prepare_bias(bias: RelativeBias, longest: int, dtype: torch.dtype) -> Callable[[int], Tensor]:
-    matrix = bias.matrix(longest, longest).to(dtype)
+def prepare_bias(bias: RelativeBias, spans: Spans, dtype: torch.dtype) -> Callable[[int], Tensor]:
+    matrix = bias.matrix(spans.longest, spans.longest).to(dtype)
     return cache(lambda length: matrix[:, :length, :length])
 
 
@@ -55,10 +56,10 @@ def attend(
 ) -> Tensor:
     """`query` is [tokens, heads, size] and `key_value` [tokens, 2, heads, size]. T5 does not scale its scores."""
     outputs = []
-    for own_query, own_key_value in zip(_split(query, queries), _split(key_value, keys), strict=True):
-        key, value = own_key_value.permute(1, 2, 0, 3)
-        own_bias = bias(len(own_query)) if bias else None
-        outputs.append(_attend_one(own_query.transpose(0, 1), key, value, own_bias, rate).transpose(0, 1))
+    for row_query, row_key_value in zip(_split(query, queries), _split(key_value, keys), strict=True):
+        key, value = row_key_value.permute(1, 2, 0, 3)
+        row_bias = bias(len(row_query)) if bias else None
+        outputs.append(_attend_one(row_query.transpose(0, 1), key, value, row_bias, rate).transpose(0, 1))
     return torch.cat(outputs)
 
 
@@ -86,27 +87,27 @@ def attend_source(query: Tensor, stored: Tensor, queries: Spans, keys: Spans) ->
     _, heads, size = query.shape
     outputs = []
     by_report = query.view(len(keys.starts), -1, heads, size).transpose(1, 2)
-    for own_query, part in zip(by_report, _split(stored, keys), strict=True):
+    for row_query, part in zip(by_report, _split(stored, keys), strict=True):
         key, value = part.view(2, heads, -1, size)
-        outputs.append(_attend_one(own_query, key, value, None, 0.0))
+        outputs.append(_attend_one(row_query, key, value, None, 0.0))
     return torch.stack(outputs).transpose(1, 2).flatten(0, 1)
 
 
 def attend_history(query: Tensor, slots: Tensor, history: Tensor, position: Tensor, bias: Tensor) -> Tensor:
     """One new token a row attends to its earlier ones, whose keys and values are `slots[history[row]]`.
 
-    `bias` is [heads, steps] and ends with the token's bias towards itself.
+    `bias` is [heads, steps] and ends with the token's bias towards itself. `history` ends at `position`, except for
+    operations that run in a graph, where shapes are fixed.
     """
-    rows, heads, size = query.shape
-    length = int(position) + 1
+    _, heads, size = query.shape
+    length = history.shape[1]
     vectors = slots.view(-1, heads * size)
     # Each head's query is zero in the other heads' features, so one product serves all heads. That is several times
     # faster than a tiny product for each, although most of it multiplies zeros.
     spread = (query[:, None] * torch.eye(heads, dtype=query.dtype, device=query.device)[:, :, None]).flatten(2)
-    at_once = CACHED_ROWS if query.is_cpu else rows
     outputs = []
-    for own_query, own_slots in zip(spread.split(at_once), history[:, :length].split(at_once), strict=True):
-        key, value = (F.embedding(2 * own_slots + side, vectors) for side in (0, 1))
-        mixed = _attend_one(own_query, key, value, bias[:, -length:].to(query.dtype), 0.0)
+    for row_query, row_slots in zip(spread.split(CACHED_ROWS), history.split(CACHED_ROWS), strict=True):
+        key, value = (F.embedding(2 * row_slots + side, vectors) for side in (0, 1))
+        mixed = _attend_one(row_query, key, value, bias[:, -length:].to(query.dtype), 0.0)
         outputs.append(mixed.unflatten(2, (heads, size)).diagonal(dim1=1, dim2=2).mT)
     return torch.cat(outputs)

@@ -30,7 +30,7 @@ class Band(NamedTuple):
     causal: bool
 
 
-def prepare_bias(bias: RelativeBias, longest: int, dtype: torch.dtype) -> Band:
+def prepare_bias(bias: RelativeBias, spans: Spans, dtype: torch.dtype) -> Band:
     tile = TILE.value
     reach = triton.cdiv(bias.max_distance, tile) + 1
     values = bias.matrix(tile, (2 * reach + 1) * tile, first_key=-reach * tile)
@@ -56,7 +56,7 @@ class _Attend(torch.autograd.Function):
         ctx.grids = [(triton.cdiv(spans.longest, TILE.value), heads, len(spans.starts)) for spans in (queries, keys)]
         ctx.band_shape = band.shape if bias else None
         # Tiles fetched ahead: as many as fit in an A40's 99 KiB of shared memory.
-        ctx.stages = 3 if size <= 64 else 1
+        ctx.stages = 3 if size * query.element_size() <= 128 else 1
         output, log_sums = torch.empty_like(query), query.new_empty(heads, tokens, dtype=torch.float32)
         _forward[ctx.grids[0]](query, key_value, output, log_sums, *ctx.shared, num_stages=ctx.stages)
         ctx.save_for_backward(query, key_value, output, log_sums)
@@ -105,14 +105,14 @@ def _outer_bias(band, reach, side):
 
 
 @triton.jit
-def _route(own, first, end, length, reach, CAREFUL: tl.constexpr):
+def _route(diagonal, first, end, length, reach, CAREFUL: tl.constexpr):
     """The tiles in [first, end) for one of two loops without branches: how many, and the numbers for `_visit`.
 
     The careful loop takes those near the diagonal and a last, partly filled one. The quick loop takes the rest.
     """
     full = tl.minimum(length // TILE, end)
-    near = tl.minimum(tl.maximum(own - reach + 1, first), full)
-    after_near = tl.minimum(tl.maximum(own + reach, near), full)
+    near = tl.minimum(tl.maximum(diagonal - reach + 1, first), full)
+    after_near = tl.minimum(tl.maximum(diagonal + reach, near), full)
     if CAREFUL:
         count, start, gap_start, gap_end = after_near - near + end - full, near, after_near, full
     else:
@@ -160,7 +160,7 @@ def _forward(
     lane, seed = tl.arange(0, TILE), tl.load(seeds)
     before, after = _outer_bias(band, reach, -1), _outer_bias(band, reach, 1)
     queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
-    own_query = tl.load(query + queries, real_query, 0.0)
+    query_block = tl.load(query + queries, real_query, 0.0)
 
     peak = tl.full([TILE], -float("inf"), tl.float32)
     total = tl.zeros([TILE], tl.float32)
@@ -172,7 +172,7 @@ def _forward(
             keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
             key = _load(key_value + keys, real_key, careful)
             value = _load(key_value + HEADS * SIZE + keys, real_key, careful)
-            scores = tl.dot(own_query, tl.trans(key))
+            scores = tl.dot(query_block, tl.trans(key))
             if careful:
                 scores += _near_bias(band, reach, key_tile - query_tile, lane[:, None], lane[None, :])
                 scores = tl.where(lane[None, :] + key_tile * TILE < key_length, scores, -float("inf"))
@@ -211,7 +211,7 @@ def _backward_queries(
     lane, seed = tl.arange(0, TILE), tl.load(seeds)
     before, after = _outer_bias(band, reach, -1), _outer_bias(band, reach, 1)
     queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
-    own_query = tl.load(query + queries, real_query, 0.0)
+    query_block = tl.load(query + queries, real_query, 0.0)
     d_mixed = tl.load(d_output + queries, real_query, 0.0)
     mean = tl.sum(tl.load(output + queries, real_query, 0.0).to(tl.float32) * d_mixed, 1)
     row = lane + query_tile * TILE
@@ -219,7 +219,7 @@ def _backward_queries(
     tl.store(means + statistics, mean, row < query_length)
     log_sum = tl.load(log_sums + statistics, row < query_length, float("inf"))
 
-    d_own_query = tl.zeros([TILE, SIZE], tl.float32)
+    d_query_block = tl.zeros([TILE, SIZE], tl.float32)
     d_before = tl.zeros([TILE], tl.float32)
     d_after = tl.zeros([TILE], tl.float32)
     for careful in tl.static_range(2):
@@ -230,7 +230,7 @@ def _backward_queries(
             keys, real_key = _tile(key_start, key_length, key_tile, 2 * HEADS * SIZE, SIZE)
             key = _load(key_value + keys, real_key, careful)
             value = _load(key_value + HEADS * SIZE + keys, real_key, careful)
-            scores = tl.dot(own_query, tl.trans(key))
+            scores = tl.dot(query_block, tl.trans(key))
             d_weights = tl.dot(d_mixed, tl.trans(value))
             if careful:
                 scores += _near_bias(band, reach, distance, lane[:, None], lane[None, :])
@@ -243,7 +243,7 @@ def _backward_queries(
                 kept = _kept(seed, lane[:, None], lane[None, :], query_tile, key_tile, threshold)
                 d_weights = tl.where(kept, d_weights, 0.0)
             d_scores = weights * (d_weights * scale - mean[:, None])
-            d_own_query = tl.dot(d_scores.to(key.dtype), key, d_own_query)
+            d_query_block = tl.dot(d_scores.to(key.dtype), key, d_query_block)
             if careful:
                 place = _band_tile(d_band, reach, distance, lane[:, None], lane[None, :])
                 tl.atomic_add(place, d_scores, _has_band(reach), sem="relaxed")
@@ -252,7 +252,7 @@ def _backward_queries(
                 d_before += tl.where(key_tile < query_tile, d_far, 0.0)
                 d_after += tl.where(key_tile < query_tile, 0.0, d_far)
 
-    tl.store(d_query + queries, d_own_query, real_query)
+    tl.store(d_query + queries, d_query_block, real_query)
     if reach > 0:
         # Every place of an outer tile is the same parameter, so its first row can take the whole gradient.
         tl.atomic_add(_band_tile(d_band, reach, -reach, 0, lane), d_before, sem="relaxed")
@@ -285,13 +285,13 @@ def _backward_keys(
         for turn in range(count):
             query_tile = _visit(turn, start, gap_start, gap)
             queries, real_query = _tile(query_start, query_length, query_tile, HEADS * SIZE, SIZE)
-            own_query = _load(query + queries, real_query, careful)
+            query_block = _load(query + queries, real_query, careful)
             d_mixed = _load(d_output + queries, real_query, careful)
             row = lane + query_tile * TILE
             statistics = tl.program_id(1) * tokens + query_start + row
             log_sum = tl.load(log_sums + statistics, row < query_length, float("inf"))
             mean = tl.load(means + statistics, row < query_length, 0.0)
-            scores = tl.dot(key, tl.trans(own_query))
+            scores = tl.dot(key, tl.trans(query_block))
             d_weights = tl.dot(value, tl.trans(d_mixed))
             if careful:
                 scores += _near_bias(band, reach, key_tile - query_tile, lane[None, :], lane[:, None])
@@ -304,7 +304,7 @@ def _backward_keys(
                 kept_weights = tl.where(kept, weights, 0.0)
             d_value = tl.dot(kept_weights.to(value.dtype), d_mixed, d_value)
             d_scores = kept_weights * d_weights * scale - weights * mean[None, :]
-            d_key = tl.dot(d_scores.to(key.dtype), own_query, d_key)
+            d_key = tl.dot(d_scores.to(key.dtype), query_block, d_key)
 
     tl.store(d_key_value + keys, d_key, real_key)
     tl.store(d_key_value + HEADS * SIZE + keys, d_value * scale, real_key)

@@ -27,7 +27,7 @@ def _attend_history(
     row, head = tl.program_id(0) // HEADS, tl.program_id(0) % HEADS
     feature = tl.arange(0, SIZE)
     length = tl.load(position).to(tl.int32) + 1
-    own_query = tl.load(query + tl.program_id(0) * SIZE + feature).to(tl.float32)
+    head_query = tl.load(query + tl.program_id(0) * SIZE + feature).to(tl.float32)
     peak = tl.full([], -float("inf"), tl.float32)
     weights = tl.zeros([BLOCK], tl.float32)
     mixed = tl.zeros([BLOCK, SIZE], tl.float32)
@@ -38,7 +38,7 @@ def _attend_history(
         keys = slots + (slot[:, None] * 2 * HEADS + head) * SIZE + feature[None, :]
         key = tl.load(keys, inside[:, None], 0.0)
         value = tl.load(keys + HEADS * SIZE, inside[:, None], 0.0)
-        scores = tl.sum(key * own_query[None, :], 1)
+        scores = tl.sum(key * head_query[None, :], 1)
         scores += tl.load(bias + (head + 1) * steps - length + step, inside, -float("inf"))
         new_peak = tl.maximum(peak, tl.max(scores))
         fade, weight = tl.exp(peak - new_peak), tl.exp(scores - new_peak)
