@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 DATA ?= ../shared/data/politifact/validation.jsonl.gz
 
-.PHONY: demo install test lint bench
+.PHONY: demo install test lint bench gpu-check
 
 demo: install
 	$(BIN)/factsum run demo
@@ -21,6 +21,9 @@ lint: $(VENV)/installed-dev
 
 bench: $(VENV)/installed-bench
 	$(BIN)/python benchmarks/table.py $(DATA)
+
+gpu-check: install
+	$(BIN)/python benchmarks/gpu_check.py gpu-check.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

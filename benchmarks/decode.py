@@ -7,6 +7,7 @@ from functools import partial
 import torch
 from harness import (
     DTYPE,
+    NOTES,
     ON_GPU,
     TEST_ROWS,
     finish,
@@ -35,10 +36,11 @@ plan = SearchPlan(options.length, beams=2, min_tokens=options.length, repetition
 
 
 def ours(samples: int = 0) -> float:
-    decoder, own_plan = Decoder(random_model(options.model), DTYPE), replace(plan, samples=samples)
-    decoder.generate(sources[-1:], own_plan if ON_GPU else replace(own_plan, max_tokens=2))
+    decoder, our_plan = Decoder(random_model(options.model), DTYPE, options.operations), replace(plan, samples=samples)
+    NOTES["path"] = decoder.path
+    decoder.generate(sources[-1:], our_plan if ON_GPU else replace(our_plan, max_tokens=2))
     started = now()
-    written = decoder.generate(sources, own_plan)
+    written = decoder.generate(sources, our_plan)
     seconds = now() - started
     assert {len(tokens) for hypotheses in written for tokens in hypotheses} == {options.length}
     return len(sources) / seconds

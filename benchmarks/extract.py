@@ -39,11 +39,11 @@ def peer_analysis(records: pa.Table, embed: Embed, neighbours: int) -> pa.Table:
     reports = [split_sentences(row["report"], row["language"]) for row in records.to_pylist()]
     vectors = embed([sentence for sentences in reports for sentence in sentences]).astype(np.float32)
     scores = []
-    for own in np.split(vectors, np.cumsum(list(map(len, reports)))[:-1]):
+    for report in np.split(vectors, np.cumsum(list(map(len, reports)))[:-1]):
         lof = np.ones(1)
-        if len(own) > 1:
-            detector = LocalOutlierFactor(min(neighbours, len(own) - 1), metric="cosine")
-            lof = -detector.fit(own).negative_outlier_factor_
+        if len(report) > 1:
+            detector = LocalOutlierFactor(min(neighbours, len(report) - 1), metric="cosine")
+            lof = -detector.fit(report).negative_outlier_factor_
         scores.append(1 - 1 / (1 + lof))
     return records.append_column("sentences", pa.array(reports)).append_column("lof", list_column(scores, np.float32))
 

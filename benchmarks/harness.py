@@ -9,13 +9,14 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 import torch
 import transformers
 
+from factsum_ray.config import Operations
 from factsum_ray.hardware import pick_device, pick_dtype
 from factsum_ray.seq2seq.examples import Examples
 from factsum_ray.seq2seq.prompts import PROMPT_COLUMNS
@@ -28,7 +29,10 @@ TARGET_LIMIT = 150
 TRAINING_ROWS, TEST_ROWS = 9093, 1125
 
 BASE = {"d_model": 768, "num_layers": 12, "num_heads": 12, "decoder_start_token_id": 0}
+TINY = {"d_model": 16, "d_kv": 16, "d_ff": 32, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0}
 CONFIGS = {
+    "t5-tiny": lambda: transformers.T5Config(**TINY),
+    "mt5-tiny": lambda: transformers.MT5Config(**TINY, num_decoder_layers=1, vocab_size=32128),
     "t5-small": lambda: transformers.T5Config(decoder_start_token_id=0),
     "t5-base": lambda: transformers.T5Config(**BASE, d_ff=3072),
     "mt5-base": lambda: transformers.MT5Config(**BASE, d_ff=2048, num_decoder_layers=12),
@@ -38,6 +42,7 @@ DEVICE = pick_device()
 DTYPE = pick_dtype(DEVICE)
 ON_GPU = DEVICE.type == "cuda"
 PEAKS: dict[str, float] = {}  # GiB, by contender
+NOTES: dict[str, Any] = {}  # what contenders add to the result
 transformers.logging.set_verbosity_error()
 
 
@@ -46,6 +51,7 @@ def parser(description: str, model: str, tokens: int) -> argparse.ArgumentParser
     arguments.add_argument("--model", choices=CONFIGS, default=model, help="the shape of the model")
     arguments.add_argument("--tokens", type=int, default=tokens, help="the limit on source tokens")
     arguments.add_argument("--peers", nargs="*", metavar="WORD", help="only the peers with such a word in their name")
+    arguments.add_argument("--operations", choices=get_args(Operations), default="auto", help="that we use")
     return arguments
 
 
@@ -99,22 +105,26 @@ def measure(contenders: dict[str, Callable[[], float]], words: list[str] | None 
     for name, run in contenders.items():
         if words is None or any(word in name for word in words):
             if ON_GPU:
-                rates[name], PEAKS[name] = _rate_and_peak(run)
+                rates[name], PEAKS[name], notes = _measure_one(run)
             else:
                 with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
-                    rates[name], PEAKS[name] = process.submit(_rate_and_peak, run).result()
+                    rates[name], PEAKS[name], notes = process.submit(_measure_one, run).result()
+            NOTES.update(notes)
             print(f"{name}: {rates[name]}", file=sys.stderr, flush=True)
     return rates
 
 
-def _rate_and_peak(run: Callable[[], float]) -> tuple[float, float]:
+def _measure_one(run: Callable[[], float]) -> tuple[float, float, dict[str, Any]]:
     if ON_GPU:
         gc.collect()
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
-    return round(run(), 3), round(peak_memory_gib(), 1)
+    return round(run(), 3), round(peak_memory_gib(), 1), NOTES
 
 
 def finish(**result: Any) -> None:
     device = torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} CPU cores"
-    print(json.dumps({**result, "peak_memory_gib": PEAKS["ours"], "peaks_gib": PEAKS, "device": device}), flush=True)
+    print(
+        json.dumps({**result, **NOTES, "peak_memory_gib": PEAKS["ours"], "peaks_gib": PEAKS, "device": device}),
+        flush=True,
+    )

@@ -7,6 +7,7 @@ import torch
 from harness import (
     DEVICE,
     DTYPE,
+    NOTES,
     ON_GPU,
     TARGET_LIMIT,
     TRAINING_ROWS,
@@ -28,15 +29,20 @@ arguments.add_argument("--rows", type=int, default=TRAINING_ROWS if ON_GPU else 
 arguments.add_argument("--epochs", type=int, default=3 if ON_GPU else 1, help="that we train for")
 arguments.add_argument("--batch", type=int, default=24 if ON_GPU else 8, help="rows a step")
 arguments.add_argument("--peer-steps", type=int, default=30 if ON_GPU else 5, help="that a peer is timed over")
-arguments.add_argument("--memory-gib", type=float, help="pretend that the GPU has only this much")
+arguments.add_argument("--memory-gib", type=float, help="use at most this much of the GPU's memory")
 options = arguments.parse_args()
 
 
 def ours() -> float:
     model, rows = random_model(options.model), random_rows(options.rows, options.tokens)
-    settings = TrainSettings(epochs=options.epochs, batch_size=options.batch)
-    started = now()
-    Training(model, rows, random_rows(0, options.tokens), settings, seed=0).run()
+    settings = TrainSettings(epochs=options.epochs, batch_size=options.batch, operations=options.operations)
+    started, reached = now(), []
+    training = Training(model, rows, random_rows(0, options.tokens), settings, seed=0)
+    training.run(lambda progress: reached.append((progress["step"], now())))
+    NOTES["path"] = training.objective.path
+    if len(reached) > 2:
+        steps, seconds = np.subtract(reached[-1], reached[len(reached) // 2])
+        NOTES["ours_once_warm"] = round(steps / reached[-1][0] * options.epochs * len(rows) / seconds, 3)
     return options.epochs * len(rows) / (now() - started)
 
 
@@ -78,8 +84,9 @@ def stock(attention: str = "eager", compiled: bool = False, shortcuts: bool = Fa
     return len(rows) / (now() - started)
 
 
-if options.memory_gib:
-    torch.cuda.set_per_process_memory_fraction(options.memory_gib * 2**30 / torch.cuda.mem_get_info()[1])
+if options.memory_gib and ON_GPU:
+    # A "40 GB" A100 has 39.5 GiB, and torch refuses a share above 1.
+    torch.cuda.set_per_process_memory_fraction(min(1.0, options.memory_gib * 2**30 / torch.cuda.mem_get_info()[1]))
 rate = measure({"ours": ours})["ours"]
 
 peers = {"stock, eager attention": stock, "stock, SDPA": partial(stock, "sdpa")}
