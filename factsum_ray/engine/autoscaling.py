@@ -23,12 +23,12 @@ NODE_TYPE = "ray.io/node-group"  # a label that only `ray up` and KubeRay set
 POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 MOST_OF_A_TYPE = 1000  # KubeRay's default is two billion
 START_SECONDS = 30 * 60  # for a machine to be found, to boot and to install
-BUSY_SECONDS = 10  # a shorter wait is only the last step's workers leaving
+BUSY_SECONDS = 10  # a shorter wait is not reported: the last step's workers are still leaving
 POLL_SECONDS = 1
 
 
 class Autoscaler:
-    """Of the cluster that Ray is connected to. With no autoscaler, the nodes that are up are all there is."""
+    """The autoscaler of the cluster that Ray is connected to. A cluster without one has only its running nodes."""
 
     def __init__(self) -> None:
         launched = any(HEAD in node["Resources"] and NODE_TYPE in node["Labels"] for node in _alive())
@@ -45,7 +45,7 @@ class Autoscaler:
         return capacity
 
     def wait_for(self, need: Need, on_poll: Callable[[], None] = lambda: None) -> None:
-        """Left to themselves, Ray Train and Ray Data wait without saying for what, or whether it can ever come."""
+        """Waits for room, saying why, and raises if it can never come. Ray Train and Ray Data would wait silently."""
         from ray.util import placement_group, remove_placement_group
 
         bundle = {name: amount for name, amount in (("CPU", need.cpus), ("GPU", need.gpus)) if amount}
@@ -76,14 +76,13 @@ class Autoscaler:
             remove_placement_group(group)
 
     def _wait_for_listed_machines(self) -> None:
-        """`ray up` returns before they have installed, and what they hold is unknown until they join."""
-        from ray.autoscaler.v2.utils import is_autoscaler_v2
-
+        """Waits for the machines in `worker_ips`: `ray up` returns before they join, and their sizes are unknown."""
         types = self.settings.get("available_node_types", {}).values()
-        # The second autoscaler counts the head as one of the workers, and never starts the last.
-        expected, remind = sum(kind.get("min_workers", 0) for kind in types) - is_autoscaler_v2(), _reminder()
+        # Autoscaler v2 counts the head as a worker, so it never starts the last machine.
+        expected, remind = sum(kind.get("min_workers", 0) for kind in types) - _is_autoscaler_v2(), _reminder()
+        started = time.monotonic()
         while (missing := expected - (len(_alive()) - 1)) > 0:
-            if _cluster_age() > START_SECONDS:
+            if max(_cluster_age(), time.monotonic() - started) > START_SECONDS:
                 progress.say(f"going on without {missing} of the machines in worker_ips, which have not joined")
                 return
             remind(f"waiting for {missing} of the machines in worker_ips to join")
@@ -98,9 +97,9 @@ def capacity_of(up: list[Node], settings: dict[str, Any]) -> Capacity:
         startable += [node] * min(kind.get("max_workers", 0), MOST_OF_A_TYPE)
     workers = [node for node in up if not node.head]
     for worker in workers:
-        own = replace(worker, up=False)
-        # A node finds its own label even if its type declares none.
-        if started := next((node for node in (own, replace(own, accelerator="")) if node in startable), None):
+        same = replace(worker, up=False)
+        # A running node detects its accelerator, even if its node type declares none.
+        if started := next((node for node in (same, replace(same, accelerator="")) if node in startable), None):
             startable.remove(started)
     return Capacity([*up, *startable], max(settings.get("max_workers", 0), len(workers)))
 
@@ -122,9 +121,12 @@ def read_settings() -> dict[str, Any]:
 
 
 def _kuberay_settings(name: str, namespace: str) -> dict[str, Any]:
-    from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
-    from ray.autoscaler._private.kuberay.node_provider import KubernetesHttpApiClient
-
+    """The RayCluster as autoscaler settings. Only private parts of Ray can read it."""
+    try:
+        from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
+        from ray.autoscaler._private.kuberay.node_provider import KubernetesHttpApiClient
+    except ImportError as error:
+        raise FactsumError(f"install the version of Ray that factsum-ray requires on the head ({error})") from None
     try:
         cluster = KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}")
     except OSError as error:
@@ -146,24 +148,41 @@ def _alive() -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"]]
 
 
-def _cluster_age() -> float:
-    from ray._private.worker import global_worker
+def _is_autoscaler_v2() -> bool:
+    """Asks a private part of Ray. If that is gone, the answer is yes, as it is by default."""
+    try:
+        from ray.autoscaler.v2.utils import is_autoscaler_v2
+    except ImportError:
+        return True
+    return bool(is_autoscaler_v2())
 
-    nodes = global_worker.gcs_client.get_all_node_info().values()
-    return float(time.time() - min(node.start_time_ms for node in nodes) / 1000)
+
+def _cluster_age() -> float:
+    """Seconds since the first node started, from a private part of Ray, or 0 if that has changed."""
+    try:
+        from ray._private.worker import global_worker
+
+        nodes = global_worker.gcs_client.get_all_node_info().values()
+        return float(time.time() - min(node.start_time_ms for node in nodes) / 1000)
+    except (ImportError, AttributeError):
+        return 0.0
 
 
 def _refused_types(seconds: float) -> set[str]:
-    """The node types that the provider would not start in the last so many seconds. Only the log says why."""
+    """The node types that the provider refused in the last `seconds`, or none if Ray's private call has changed."""
     import ray
-    from ray.autoscaler.v2.sdk import get_cluster_status
 
-    failures = get_cluster_status(ray.get_runtime_context().gcs_address).failed_launches
+    try:
+        from ray.autoscaler.v2.sdk import get_cluster_status
+
+        failures = get_cluster_status(ray.get_runtime_context().gcs_address).failed_launches
+    except (ImportError, AttributeError):
+        return set()
     return {failure.ray_node_type_name for failure in failures if failure.failed_ts_s >= int(time.time() - seconds)}
 
 
 def _reminder() -> Callable[[str], None]:
-    """Says a new message at once, and the same one again now and then."""
+    """A function that says a new message at once, and repeats the same message only now and then."""
     started = said_at = time.monotonic()
     said = ""
 

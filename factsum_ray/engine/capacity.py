@@ -1,6 +1,6 @@
 """What a cluster has or can grow to, and how much of it a pool of actors or a training asks for.
 
-Plans are made from each node's shape, since a total says nothing of what fits on one machine.
+Plans are made from each node's shape, because totals do not show what fits on one machine.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -12,7 +12,7 @@ from factsum_ray.errors import FactsumError
 
 ACCELERATOR = "ray.io/accelerator-type"
 PREFERRED_ACCELERATORS = ("A100", "A40")
-ROWS_A_WORKER = 3  # with fewer in a step, summing gradients takes longer than computing them
+LEAST_ROWS_PER_WORKER = 3  # in a step; with fewer, summing gradients takes longer than computing them
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,11 @@ class Node:
     head: bool = False
 
     def places(self, cpus: float, gpus: float) -> int:
-        return min(int(own / asked) for own, asked in ((self.cpus, cpus), (self.gpus, gpus)) if asked)
+        """How many actors of this size fit on the node."""
+        return min(int(present / asked) for present, asked in ((self.cpus, cpus), (self.gpus, gpus)) if asked)
 
     def has(self, names: Collection[str]) -> bool:
-        """Ray labels every A100 `A100`, but people add the memory, as in `A100-80G`."""
+        """Whether its accelerator is one of these. `A100` also matches a label such as `A100-80G`."""
         return any(f"{self.accelerator}-".upper().startswith(f"{name}-".upper()) for name in names)
 
 
@@ -48,7 +49,7 @@ class Capacity:
         return sum(workers[: self.most_workers]) + sum(node.places(cpus, gpus) for node in self.nodes if node.head)
 
     def for_cpu_work(self) -> "Capacity":
-        """No GPU node is started for its CPUs, but for one where nothing else has any."""
+        """The nodes for CPU work, which never starts a GPU node, unless no other node has CPUs."""
         usable = self.where(lambda node: node.cpus and (node.up or not node.gpus))
         return usable if usable.nodes else replace(self, nodes=[node for node in self.nodes if node.cpus][:1])
 
@@ -84,21 +85,21 @@ class Pool:
 
     @classmethod
     def on_cpus(cls, capacity: Capacity, items: int, least_cpus: int = 1) -> "Pool":
-        """One core an actor is fastest, unless that would leave cores idle that are already up."""
+        """A pool with one core for each actor, or with more if too few items would leave running cores idle."""
         usable = capacity.for_cpu_work()
         cpus = max(min(least_cpus, _widest(usable)), _widest(usable.where(lambda node: node.up), items))
         return cls(usable.places(cpus), cpus)
 
     @classmethod
     def for_decoding(cls, capacity: Capacity, items: int) -> "Pool":
-        """A CPU actor holds a model and a batch, gigabytes in all, so a large machine gets fewer of them than cores."""
+        """An actor for each GPU. On CPUs an actor needs gigabytes, so on a large machine each gets several cores."""
         if capacity.gpus:
             return cls.on_gpus(capacity, 1)
         return cls.on_cpus(capacity, items, least_cpus=min(4, _widest(capacity) // 2))
 
 
 def for_training(capacity: Capacity, accelerators: Sequence[str], workers: int | None) -> Capacity:
-    """The nodes with these accelerators. With none named, those with the preferred ones if they will do, else all."""
+    """The nodes with these accelerators. If none is named: the preferred kinds if there are enough, or else all."""
     wanted = capacity.where(lambda node: node.has(accelerators or PREFERRED_ACCELERATORS))
     if wanted.gpus >= (workers or 1):
         return wanted
@@ -127,9 +128,10 @@ def plan_workers(
         workers = asked or 1
         cpus = _widest(capacity, workers * sharing)
         return {"num_workers": workers, "use_gpu": False, "resources_per_worker": {"CPU": cpus}}
+    useful = min(capacity.gpus // sharing, batch_size // LEAST_ROWS_PER_WORKER)
     by_label = all(node.has(accelerators or PREFERRED_ACCELERATORS) for node in capacity.nodes)
     return {
-        "num_workers": asked or _whole_nodes(capacity, min(capacity.gpus // sharing, batch_size // ROWS_A_WORKER)),
+        "num_workers": asked or _whole_nodes(capacity, useful),
         "use_gpu": True,
         "resources_per_worker": {"GPU": 1, "CPU": min(4, capacity.cpus_a_gpu)},
         "label_selector": {ACCELERATOR: f"in({','.join(capacity.accelerators)})"} if by_label else None,
@@ -147,7 +149,7 @@ class Need:
 
     @classmethod
     def of_pool(cls, pool: Pool | None) -> "Need":
-        """One actor is enough to begin, or without a pool one task."""
+        """Room for one of the pool's actors, or for one task if there is no pool."""
         return cls(1, pool.cpus, pool.gpus) if pool else cls()
 
     @classmethod
@@ -178,7 +180,7 @@ def _widest(capacity: Capacity, actors: int = 1) -> int:
 
 
 def _whole_nodes(capacity: Capacity, gpus: int) -> int:
-    """A few GPUs of one more node are worth neither its price nor summing gradients over the network."""
+    """`gpus` rounded down to whole nodes, because part of another node is not worth its price or its network."""
     filled = accumulate(sorted((node.gpus for node in capacity.nodes), reverse=True))
     return max(1, max((total for total in filled if total <= gpus), default=gpus))
 

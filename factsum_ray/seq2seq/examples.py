@@ -7,7 +7,7 @@ import pyarrow as pa
 
 EXAMPLE_COLUMNS = ["source_ids", "hint_edges", "target_ids"]
 
-# How often training shows what a record has, so that one model serves records with and without.
+# How often a training prompt keeps its verdict and its speaker, so that the model also serves records without them.
 VERDICT_SHOWN, SPEAKER_SHOWN = 0.5, 0.9
 
 

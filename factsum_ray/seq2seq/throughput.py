@@ -1,4 +1,4 @@
-"""How fast training goes, and what share of the device's arithmetic that is."""
+"""How fast training goes, and how close that is to the device's peak."""
 
 import re
 import time
@@ -17,7 +17,7 @@ READS_SOURCE = re.compile(r"(^|\.)encoder\.|(EncDecAttention|encoder_attn)\.[kv]
 class Throughput:
     def __init__(self, model: Any, dtype: torch.dtype, workers: int) -> None:
         self.started = time.perf_counter()
-        self.weights = np.zeros(2)  # that a source token and a target token are multiplied by
+        self.weights = np.zeros(2)  # how many weights multiply each source token, and each target token
         for name, layer in model.named_modules():
             if isinstance(layer, nn.Linear):
                 self.weights[0 if READS_SOURCE.search(name) else 1] += layer.weight.numel()
@@ -34,7 +34,10 @@ class Throughput:
         self.operations += 6 * (lengths @ self.weights).sum() + 12 * self.attention_width * scores
 
     def rates(self) -> dict[str, float]:
-        """Since the start, so warm-up and validation count. Utilisation is of a large matrix product's rate."""
+        """Mean speeds since the start, warm-up and validation included.
+
+        Utilisation is our operations a second, as a share of those that a large matrix product reaches.
+        """
         seconds = time.perf_counter() - self.started
         return {
             "examples_per_second": self.examples / seconds,

@@ -14,9 +14,9 @@ import pytest
 import torch
 
 import factsum_ray
-from factsum_ray.seq2seq.checkpoints import load_checkpoint
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
+from factsum_ray.training.checkpoints import load_checkpoint
 
 RECORD = {"report": "The bridge opened in May. It cost nothing. Nobody came."}
 

@@ -99,7 +99,7 @@ def test_two_workers_learn_the_same_as_one(finished, factsum, head, tiny_recipe,
         assert (together[name] - weights).norm() <= 0.05 * (weights - start[name]).norm(), name
     losses = [[point["loss"] for point in run.manifest["training"]["history"]] for run in (one, two)]
     assert losses[1] == pytest.approx(losses[0], rel=1e-4)
-    assert sorted(path.name for path in two.step("train").children()) == ["done.json", "model"]
+    assert sorted(path.name for path in two.step("train").children()) == ["done.json", "model", "tensorboard"]
 
 
 def test_a_run_gives_a_report_alone_what_it_gave_it_in_the_corpus(finished, factsum, storage, sample):

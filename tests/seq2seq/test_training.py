@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from factsum_ray.config import TrainSettings
 from factsum_ray.errors import FactsumError
-from factsum_ray.seq2seq.batching import group_by_length, plan_steps, share_of
+from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.training import Training
+from factsum_ray.training.batches import plan_steps, share_of
 
 SETTINGS = TrainSettings(epochs=2, batch_size=8, learning_rate=5e-3, precision="fp32")
 lengths_lists = st.lists(st.integers(1, 100), max_size=40).map(lambda lengths: np.array(lengths, int))
@@ -24,9 +25,10 @@ def test_every_row_comes_once_an_epoch(rows, batch_size, epochs):
 
 @given(lengths_lists, st.integers(1, 9))
 def test_workers_share_all_rows_about_evenly(lengths, workers):
-    shares = [share_of(lengths, rank, workers) for rank in range(workers)]
-    assert sorted(np.concatenate(shares)) == list(range(len(lengths)))
-    assert np.ptp([lengths[share].sum() for share in shares]) <= lengths.max(initial=0)
+    batch = [(np.full(length, row), np.zeros(1)) for row, length in enumerate(lengths)]
+    shares = [share_of(batch, rank, workers) for rank in range(workers)]
+    assert sorted(source[0] for share in shares for source, _ in share) == list(range(len(lengths)))
+    assert np.ptp([sum(len(source) for source, _ in share) for share in shares]) <= lengths.max(initial=0)
 
 
 @given(lengths_lists, st.integers(1, 300), st.booleans())

@@ -13,17 +13,17 @@ STATE = "state.pt"
 
 
 def save_checkpoint(state: dict[str, Any], folder: Location) -> None:
-    own = folder / f"step-{state['log']['steps']:09}"
+    newest = folder / f"step-{state['log']['steps']:09}"
     with tempfile.TemporaryDirectory() as scratch:
         torch.save(state, Path(scratch, STATE))
-        Location.of(scratch).copy_to(own)
+        Location.of(scratch).copy_to(newest)
     for other in folder.children():
-        if other != own:
+        if other != newest:
             other.delete()
 
 
 def load_checkpoint(folder: Location) -> dict[str, Any] | None:
-    """The newest that is sound, if any. It is read as tensors and plain values, so it cannot run code."""
+    """The newest state that loads, if any. It is read as tensors and plain values, so it cannot run code."""
     for file in reversed([file for file in folder.files() if file.name == STATE]):
         with tempfile.TemporaryDirectory() as scratch:
             file.copy_to(Location.of(scratch) / STATE)

@@ -1,7 +1,7 @@
 import torch
 
-from factsum_ray.seq2seq.checkpoints import load_checkpoint, save_checkpoint
 from factsum_ray.store.location import Location
+from factsum_ray.training.checkpoints import load_checkpoint, save_checkpoint
 
 
 def state(step):
