@@ -1,15 +1,21 @@
 import copy
+import logging
+from collections import defaultdict
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from tensorboardX.proto.event_pb2 import Event
 
 from factsum_ray.config import TrainSettings
 from factsum_ray.errors import FactsumError
 from factsum_ray.seq2seq.batching import group_by_length
+from factsum_ray.seq2seq.models import load_model, save_model
 from factsum_ray.seq2seq.training import Training
+from factsum_ray.stages.training_loops import CURVES, Report, run_loop
+from factsum_ray.store.location import Location
 from factsum_ray.training.batches import plan_steps, share_of
 
 SETTINGS = TrainSettings(epochs=2, batch_size=8, learning_rate=5e-3, precision="fp32")
@@ -103,3 +109,50 @@ def test_weights_that_the_last_update_spoils_are_not_kept(tiny_model, copying_ta
     settings = SETTINGS.model_copy(update={"epochs": 1, "batch_size": 8})
     with pytest.raises(FactsumError, match="by step 1"):
         Training(model, copying_task(8), copying_task(0), settings, seed=0).run()
+
+
+def read_curves(folder):
+    """Each curve's steps and values. A record is its length, a checksum, an event and another checksum."""
+    curves = defaultdict(list)
+    for file in folder.files():
+        content = file.read_bytes()
+        while content:
+            size = int.from_bytes(content[:8], "little")
+            event, content = Event.FromString(content[12 : 12 + size]), content[16 + size :]
+            for value in event.summary.value:
+                curves[value.tag].append({"step": event.step, "loss": pytest.approx(value.simple_value)})
+    return curves
+
+
+@pytest.mark.parametrize("on_s3", [False, True])
+def test_curves_show_while_training_runs_and_survive_a_resume(
+    tiny_model, copying_task, tmp_path, request, monkeypatch, on_s3
+):
+    folder = Location.of(f"{request.getfixturevalue('bucket')}/curves" if on_s3 else tmp_path)
+    settings = SETTINGS.model_copy(update={"checkpoint_minutes": 0})
+    monkeypatch.setattr("factsum_ray.training.curves.SECONDS_BETWEEN_FILES", 0)
+
+    def train(last_step):
+        def watch(done, total, note):
+            assert [point["step"] for point in read_curves(folder / CURVES)["loss/train"]] == [*range(1, done + 1)]
+            if done == last_step:
+                raise InterruptedError
+
+        training = Training(tiny_model("t5").cpu(), copying_task(24), copying_task(4, seed=1), settings, seed=0)
+        return run_loop(training, folder / "checkpoints", Report(watch, print))
+
+    with pytest.raises(InterruptedError):
+        train(5)
+    log, curves = train(None), read_curves(folder / CURVES)
+    assert log["resumed_at_step"] == 4
+    assert (curves["loss/train"], curves["loss/validation"]) == (log["history"], log["validation"])
+    assert len(curves["learning_rate"]) == len(curves["tokens_per_second"]) == 6
+    assert len((folder / CURVES).files()) == 1
+
+
+def test_loading_a_model_leaves_the_users_logging_alone(tiny_model, tmp_path, caplog, capfd):
+    save_model(model := tiny_model("t5"), model.config, tmp_path)
+    with caplog.at_level(logging.INFO, "transformers"):
+        load_model(str(tmp_path), torch.device("cpu"))
+        assert logging.getLogger("transformers").level == logging.INFO
+    assert not capfd.readouterr().err
