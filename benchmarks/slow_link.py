@@ -20,7 +20,7 @@ from factsum_ray.seq2seq.training import Training
 from factsum_ray.training.parallel import require_link, workers_that_pay
 
 arguments = parser(__doc__, "t5-small", 128)
-arguments.add_argument("--rates", nargs="+", default=["10gbit", "1gbit", "300mbit"], help="of the link, as tc has them")
+arguments.add_argument("--rates", nargs="+", default=["10gbit", "1gbit", "500mbit"], help="of the link, as tc has them")
 arguments.add_argument("--batch", type=int, default=6, help="rows a step")
 arguments.add_argument("--steps", type=int, default=3, help="that are timed")
 arguments.add_argument("--rank", type=int, help="run as this worker, in a namespace that is ready")
@@ -83,8 +83,8 @@ if options.rank is not None:
 else:
     if torch.cuda.is_available():
         arguments.error("this times CPUs: set CUDA_VISIBLE_DEVICES to nothing")
-    alone = step_seconds(start_training())
+    training = start_training()
     print("| Link | One worker | Two, fp32 sum | Two, bf16 sum | Workers kept |\n|---|--:|--:|--:|--:|")
     for rate in options.rates:
-        two = over_link(rate)
+        alone, two = step_seconds(training), over_link(rate)
         print(f"| {rate} | {alone:.1f} s | {two['fp32']:.1f} s | {two['bf16']:.1f} s | {two['kept']} |", flush=True)

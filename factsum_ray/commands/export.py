@@ -23,7 +23,7 @@ def export_run(run: Run | Place, folder: Place) -> dict[str, Any]:
     It refuses before it copies anything if one of those names is taken by a file with other content.
     """
     run = run if isinstance(run, Run) else Run.open(run)
-    if "train" not in run.manifest["steps"]:
+    if not run.has("train"):
         raise FactsumError(f"{run.out}: this run trained no model, so there is none to export")
     model, target = run.step("train", MODEL), Location.for_results(folder)
     files = {file.name: file for file in model.files() if not file.name.startswith(".")}
@@ -74,6 +74,6 @@ def _card(run: Run) -> str:
         metrics=run.metrics,
         base=base and base[1],
         languages=json.dumps(run.manifest["languages"]),
-        template=" ".join(["summarize:", *(part for part, shown in parts.items() if shown), "{report}"]),
+        prompt_format=" ".join(["summarize:", *(part for part, shown in parts.items() if shown), "{report}"]),
         verdicts=VERDICTS,
     )

@@ -25,6 +25,7 @@ from factsum_ray.engine.workers import run_workers
 from factsum_ray.errors import FactsumError
 from factsum_ray.grouping import within_budget
 from factsum_ray.stages.base import Hardware, Stage
+from factsum_ray.stages.training_loops import Report
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import MODEL
 from factsum_ray.store.shards import Shards
@@ -106,7 +107,7 @@ class Engine:
     def train(self, loop: Any, settings: TrainSettings, batch_size: int, folder: Location) -> dict[str, Any]:
         if (cluster := self.cluster) is None:
             with tempfile.TemporaryDirectory() as scratch:
-                result = loop(Path(scratch), folder / "checkpoints", lambda *_: None)
+                result = loop(Path(scratch), folder / "checkpoints", Report(lambda *_: None, progress.say))
                 Location.of(scratch).copy_to(folder / MODEL)
             (folder / "checkpoints").delete()
             return dict(result)

@@ -4,13 +4,13 @@ from functools import partial
 from typing import Any
 
 from factsum_ray.config import TrainSettings
-from factsum_ray.seq2seq.batching import steps_an_epoch
 from factsum_ray.stages import training_loops
 from factsum_ray.stages.base import Executor
 from factsum_ray.stages.prompt import ForTrainedWriter
 from factsum_ray.store.location import Location
 from factsum_ray.store.models import model_revision
 from factsum_ray.store.shards import Shards
+from factsum_ray.training.batches import steps_per_epoch
 
 # The model counts by its revision. The others say how the work is shared out, which changes no batch.
 UNHASHED = ("model", "workers", "accelerators", "token_budget", "checkpoint_minutes", "operations")
@@ -38,4 +38,4 @@ class Train(ForTrainedWriter):
     def size(self, rows: Shards) -> str:
         settings, available = self.recipe.train, rows.only("train").total
         count = min(available, settings.rows or available)
-        return f"{count:,} rows, {settings.epochs * steps_an_epoch(count, settings.batch_size):,} steps"
+        return f"{count:,} rows, {settings.epochs * steps_per_epoch(count, settings.batch_size):,} steps"

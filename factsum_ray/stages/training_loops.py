@@ -76,7 +76,7 @@ def fine_tune(
     # Workers may have different GPUs. One that fell back to the plain path sets the pace, so its path is the one told.
     path = max(gathered(training.objective.path), key=lambda path: bool(path["reason"]))
     if path["reason"]:
-        report.say(path["reason"])
+        report.say(f"goes on with the plain operations, because {path['reason']}")
     log = run_loop(training, checkpoints, report)
     target_lengths = np.diff(rows.target_edges)
     if training.rank == 0:

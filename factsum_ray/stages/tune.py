@@ -44,7 +44,7 @@ class MineTriplets(Stage):
 
 
 class TuneEmbedder(Stage):
-    name = "tune"
+    name, version = "tune", 2
     settings, needs = ("seed", "extract.tune"), ("triplets",)
     splits = SPLITS
 
@@ -55,7 +55,7 @@ class TuneEmbedder(Stage):
         run, settings = self.job.run, self.recipe.extract.tune
         triplets = rows.at(run.step("triplets"))
         loop = partial(training_loops.tune, run.manifest["embedder"], triplets, settings, self.recipe.seed)
-        return executor.train(loop, self.recipe.train, settings.batch_size, folder)
+        return executor.train(partial(loop, train=self.recipe.train), self.recipe.train, settings.batch_size, folder)
 
     def record(self, result: dict[str, Any]) -> dict[str, Any]:
         return {"tuning": result}

@@ -11,7 +11,7 @@ from factsum_ray.seq2seq.prompts import add_prompts
 from factsum_ray.seq2seq.vocabulary import Vocabulary
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
-from factsum_ray.writers.trained import Writer
+from factsum_ray.writers.trained import TrainedWriter
 
 SENTENCES = ["The bridge opened in May.", "City records show that it cost 4 million dollars."]
 CARD_ROW = {
@@ -32,10 +32,7 @@ def test_the_cards_code_writes_our_best_beam(finished, tmp_path, monkeypatch, se
     vocabulary = Vocabulary.load(run.step("tokenizer", "tokenizer.json"))
     prompted = add_prompts(pa.Table.from_pylist([CARD_ROW]), vocabulary, recipe.prompt)
     assert np.array_equal(theirs["inputs"].input_ids[0], prompted["source_ids"][0].as_py())
-    writer = Writer(
-        run.step("train", "model").uri, vocabulary, recipe, run.manifest["training"]["median_target_tokens"]
-    )
-    assert " ".join(theirs["summary"].split()) == writer.add_candidates(prompted)["candidates"][0].as_py()[0]
+    assert " ".join(theirs["summary"].split()) == TrainedWriter(recipe, run).candidates(prompted)[0][0]
     assert theirs["model"].generate(**theirs["inputs"]).shape[1] > 21
 
 
