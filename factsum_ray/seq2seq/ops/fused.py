@@ -1,5 +1,7 @@
 """The operations of `plain` as Triton kernels, each one pass over GPU memory."""
 
+import os
+
 from torch import Tensor
 from torch.nn.functional import dropout
 
@@ -21,6 +23,9 @@ __all__ = [
 
 CAPTURABLE = True
 PADDED = False
+
+# Keeps fused multiply-adds, which Triton 3.9 warns that it will turn off by default.
+os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")
 
 
 def store_source(key_value: Tensor, keys: Spans) -> Tensor:
