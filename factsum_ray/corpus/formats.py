@@ -78,7 +78,7 @@ def read_rows(file: Location, more_names: Collection[str] = ()) -> Iterator[Row 
             case inputs.TEXT:
                 yield from _text_file(file, names)
             case inputs.PAGE:
-                from factsum_ray.sources.saved import saved_rows  # its parsers are slow to import
+                from factsum_ray.corpus.pages.saved import saved_rows  # its parsers are slow to import
 
                 with _open_bytes(file) as stream:
                     yield from saved_rows(stream, file.uri)

@@ -159,10 +159,6 @@ def read_input(
         yield record if isinstance(record, SetAside) else Entry(number, record, cells)
 
 
-def read_file(file: Location, settings: DataSettings, foreign: bool = False) -> Iterator[tuple[int, Record] | SetAside]:
-    return (entry if isinstance(entry, SetAside) else entry[:2] for entry in read_input(file, settings, foreign))
-
-
 def to_record(
     row: Mapping[str, Any], settings: DataSettings, file: str, number: int, keep_columns: bool = False
 ) -> Record | SetAside:

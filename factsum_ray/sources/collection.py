@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from factsum_ray.corpus.record import RECORD_SCHEMA
 from factsum_ray.store.ledger import STATE, Ledger
 from factsum_ray.store.location import Location, json_line
 from factsum_ray.store.steps import fingerprint
@@ -17,10 +18,12 @@ from factsum_ray.store.steps import fingerprint
 PART_ROWS = 200  # an edit rewrites one part, however large the corpus
 DESCRIPTION = ("claim", "verdict", "speaker", "date", "url", "language")
 CATALOGUE = pa.schema([(name, pa.string()) for name in ("key", "digest", "part", *DESCRIPTION)])
+_HASHED = frozenset(RECORD_SCHEMA.names) - {"split"}
 
 
 def digest(row: Mapping[str, Any]) -> str:
-    return fingerprint({field: value for field, value in row.items() if field != "split"})
+    """A hash of the record's fields. Its split and the input's own columns do not count, as they change no summary."""
+    return fingerprint({field: value for field, value in row.items() if field in _HASHED})
 
 
 def collections_in(corpus: Location) -> list[Location]:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from factsum_ray import progress
 from factsum_ray.config import DataSettings
+from factsum_ray.corpus.input_columns import unpacked
 from factsum_ray.corpus.inputs import is_data
 from factsum_ray.corpus.pages.saved import NOT_A_FACT_CHECK, UNPARSABLE
-from factsum_ray.corpus.reading import read_file
+from factsum_ray.corpus.reading import read_input
 from factsum_ray.corpus.record import REPEATED_ID, SetAside
 from factsum_ray.errors import FactsumError
 from factsum_ray.sources.intake import Intake
@@ -55,12 +56,12 @@ class FolderReader:
 
     def _read(self, file: Location) -> tuple[int, list[SetAside]]:
         ids, set_aside = set[str](), []
-        for entry in read_file(file, self.settings, foreign=True):
+        for entry in read_input(file, self.settings, foreign=True, keep_columns=True):
             if not isinstance(entry, SetAside):
-                number, record = entry
+                number, record, _ = entry
                 if record["id"] not in ids:
                     ids.add(record["id"])
-                    self.intake.update_entry(file.uri, [dict(record)])
+                    self.intake.update_entry(file.uri, [unpacked(record)])
                     self.intake.meter.advance(1)
                     if len(ids) % ROWS_A_SAVE == 0:
                         self.intake.save()

@@ -126,6 +126,15 @@ def test_a_night_leaves_its_partition_and_a_second_call_changes_nothing(night, i
     assert state() == before
 
 
+def test_the_inputs_columns_come_through_and_do_not_count_as_an_edit(night, inbox):
+    [row] = checks([0])
+    (inbox / "a.jsonl").write_json_lines([row | {"Desk": "city", "run": "mine", "summary": "Mine."}])
+    [result] = summaries(night(1)["folder"])
+    assert [result[name] for name in ("Desk", "run_input", "summary_input")] == ["city", "mine", "Mine."]
+    (inbox / "a.jsonl").write_json_lines([row])
+    assert night(2)["records"] == 0
+
+
 def test_later_nights_do_only_what_is_new_or_changed(night, inbox, tmp_path):
     (inbox / "a.jsonl").write_json_lines(checks(range(4)))
     night(1)

@@ -1,1 +1,0 @@
-from factsum_ray.corpus.pages.saved import saved_rows as saved_rows
