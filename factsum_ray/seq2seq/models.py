@@ -1,8 +1,5 @@
 """Loads and saves standard Hugging Face models."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
@@ -10,27 +7,10 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
-from transformers.utils import logging
 
 from factsum_ray.errors import FactsumError
+from factsum_ray.quiet import quietly
 from factsum_ray.store.models import model_folder
-
-_quiet_lock = threading.RLock()  # or one thread could restore the settings that another had changed
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Hides transformers' warnings and progress bars, and puts the user's settings back afterwards."""
-    with _quiet_lock:
-        logger = logging.get_logger()
-        level = logger.level
-        hook = logging.set_tqdm_hook(lambda bar, arguments, options: bar(*arguments, **options | {"disable": True}))
-        logger.setLevel(logging.ERROR)
-        try:
-            yield
-        finally:
-            logger.setLevel(level)
-            logging.set_tqdm_hook(hook)
 
 
 @quietly()
