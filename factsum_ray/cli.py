@@ -19,6 +19,7 @@ from factsum_ray.arguments import CLUSTER_FROM, split_words, version
 from factsum_ray.checkworthy.cli import app as checkworthy_app
 from factsum_ray.errors import FactsumError, SourcesFailed
 from factsum_ray.output import TABLE_ENDINGS, check_output, ending_of, write_chunks, write_result, write_rows
+from factsum_ray.sources import SOURCES
 
 app = typer.Typer(
     help="Summarise fact-checks and news. Settings are key=value, such as train.epochs=1 or extract.percent=13.",
@@ -227,7 +228,7 @@ def _with_crawl_options(command: Any) -> Any:
 @app.command()
 @_with_crawl_options
 def scrape(
-    source: Annotated[Literal["politifact", "demagog", "claimreview"], typer.Argument(metavar="SOURCE")],
+    source: Annotated[Literal[SOURCES], typer.Argument(metavar="SOURCE")],  # type: ignore[valid-type]
     out: Annotated[str, typer.Option(metavar="DIR", help="The corpus, which `factsum run --data` reads.")],
     addresses: Annotated[list[str] | None, typer.Argument(metavar="[ADDRESS]...")] = None,
     reparse: Annotated[

@@ -47,6 +47,8 @@ def run_night(
     (sources, folders, settings), options, day = _sort_words(words), CrawlOptions.of(given_options), _day(day)
     home = Location.for_results(out or f"{os.environ.get('FACTSUM_OUT', '').rstrip('/') or '~/factsum-runs'}/nightly")
     store = Location.for_results(corpus) if corpus else home / "corpus"
+    home.require_swaps()
+    store.require_swaps()
     if not sources and not folders and not tables and os.environ.get("FACTSUM_DATA"):
         folders = [Location.of(os.environ["FACTSUM_DATA"]).uri]
     if not sources and not folders and not tables and not collections_in(store):
