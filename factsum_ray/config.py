@@ -27,6 +27,7 @@ RECIPES = Path(__file__).parent / "recipes"
 Metric = Literal["rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"]
 Precision = Literal["auto", "bf16", "fp32"]
 Operations = Literal["auto", "fused", "plain"]  # auto takes the fused GPU kernels if they pass their check
+KERNEL_FAULT = "FACTSUM_KERNEL_FAULT"  # a variable by which the engine tells workers that a node failed that check
 Split = Literal["validation", "test", "oodtest", "unlabelled"]
 Share = Annotated[float, Field(ge=0, le=1)]
 

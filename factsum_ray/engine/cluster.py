@@ -42,6 +42,7 @@ class Cluster(ExitStack):
         self._stopped = False
         self.shared: list[Location] = []  # on the driver's disk, where every worker must find them too
         self.diagnoses: dict[str, dict[str, Any]] = {}  # of each kind of node that has been tried
+        self.variables: dict[str, str] = {}  # of the environment, for workers
 
     def share(self, out: Location, *inputs: Location) -> None:
         """Has workers check that they see these places. A local path may mean another disk on each node."""
@@ -148,6 +149,6 @@ def require_shared(files: Iterable[Location]) -> None:
             )
 
 
-def outlast_outages() -> None:
-    """For a training worker. The driver has reached the bucket, so silence at the first request is only an outage."""
-    os.environ.setdefault("AWS_MAX_ATTEMPTS", str(S3_ATTEMPTS))
+def worker_environment(variables: dict[str, str]) -> AbstractContextManager[None]:
+    """Sets `Cluster.variables` in a worker. Its first request to S3 is patient, since the driver got through."""
+    return environment(**variables, AWS_MAX_ATTEMPTS=os.environ.get("AWS_MAX_ATTEMPTS") or str(S3_ATTEMPTS))

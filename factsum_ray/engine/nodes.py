@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from factsum_ray import progress
+from factsum_ray.config import KERNEL_FAULT
 from factsum_ray.diagnosis import diagnose
 from factsum_ray.engine.capacity import ACCELERATOR, Capacity, Need
 from factsum_ray.engine.cluster import Cluster
@@ -47,6 +48,8 @@ def usable_capacity(cluster: Cluster) -> Capacity:
         for check in diagnosis["checks"]:
             if not check["ok"]:
                 progress.say_once(f"doctor: on {kind} nodes, {describe(check)}")
+                if diagnosis["device"] == "cuda":  # a kernel that crashed in the trial would end a worker too
+                    cluster.variables[KERNEL_FAULT] = check["detail"]
         if diagnosis["device"] == "cpu" and not all(check["ok"] for check in diagnosis["checks"]):
             progress.say_once(f"doctor: {kind} nodes cannot use a GPU, so they work on the CPU")
     on_gpu = {kind: diagnosis["device"] != "cpu" for kind, diagnosis in cluster.diagnoses.items() if kind != NO_GPU}

@@ -1,6 +1,5 @@
 """Runs a function on many items with Ray Data, and starts the items of a worker that dies again."""
 
-import os
 import pickle
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -9,10 +8,8 @@ from typing import Any
 
 from factsum_ray import progress
 from factsum_ray.engine.capacity import Need, Pool
-from factsum_ray.engine.cluster import ATTEMPTS, Cluster, require_shared
-from factsum_ray.engine.settings import environment
+from factsum_ray.engine.cluster import ATTEMPTS, Cluster, require_shared, worker_environment
 from factsum_ray.errors import FactsumError
-from factsum_ray.store.location import S3_ATTEMPTS, Location
 
 Prepare = Callable[[], Callable[[Any], Any]]  # called once in a worker; returns the function for each item
 
@@ -28,7 +25,7 @@ def each(
         from ray.exceptions import RayError, RayTaskError
 
         try:
-            for number, result, said in _execute(prepare, cluster.shared, dict(pending), pool, cpus):
+            for number, result, said in _execute(_Worker(prepare, cluster), dict(pending), pool, cpus):
                 for message in said:
                     progress.say_once(message)
                 if isinstance(result, FactsumError | OSError):
@@ -49,7 +46,7 @@ def each(
 
 
 def _execute(
-    prepare: Prepare, shared: list[Location], items: dict[int, Any], pool: Pool | None, cpus: int
+    worker: "_Worker", items: dict[int, Any], pool: Pool | None, cpus: int
 ) -> Iterator[tuple[int, Any, list[str]]]:
     import ray.data
 
@@ -62,7 +59,7 @@ def _execute(
     # By default Ray Data restarts a dying task or actor for ever, and says nothing.
     if pool is None:
         tasks = ray.data.TaskPoolStrategy(size=cpus)  # or Ray Data asks for ever more CPUs, and gets GPU nodes
-        dataset = dataset.map(partial(_call_as_task, uuid.uuid4().hex, prepare, shared), compute=tasks, max_retries=1)
+        dataset = dataset.map(partial(_call_as_task, uuid.uuid4().hex, worker), compute=tasks, max_retries=1)
     else:
         size = min(pool.actors, len(items))
         # One actor is enough to begin, so that a pool never waits for resources that another arm holds.
@@ -70,20 +67,19 @@ def _execute(
             min_size=1, max_size=size, initial_size=size, max_tasks_in_flight_per_actor=1
         )
         resources = {"num_cpus": pool.cpus, "num_gpus": pool.gpus, "max_restarts": 0}
-        dataset = dataset.map(_Worker, fn_constructor_args=[prepare, shared], compute=actors, **resources)
+        dataset = dataset.map(_Actor, fn_constructor_args=[worker], compute=actors, **resources)
     for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow"):
         yield from (pickle.loads(row["result"]) for row in batch.to_pylist())
 
 
 class _Worker:
-    def __init__(self, prepare: Prepare, shared: list[Location]) -> None:
-        self.prepare, self.shared = prepare, shared
+    def __init__(self, prepare: Prepare, cluster: Cluster) -> None:
+        self.prepare, self.shared, self.variables = prepare, cluster.shared, cluster.variables
         self.function: Callable[[Any], Any] | None = None
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
         try:
-            # The driver has reached the bucket already, so silence at a worker's first request is only an outage.
-            with environment(AWS_MAX_ATTEMPTS=os.environ.get("AWS_MAX_ATTEMPTS") or str(S3_ATTEMPTS)):
+            with worker_environment(self.variables):
                 if self.function is None:
                     require_shared(self.shared)
                     self.function = self.prepare()
@@ -93,12 +89,20 @@ class _Worker:
         return {"result": pickle.dumps((row["number"], result, progress.said_once))}
 
 
+class _Actor:
+    def __init__(self, worker: _Worker) -> None:
+        self.worker = worker
+
+    def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
+        return self.worker(row)
+
+
 _prepared: dict[str, _Worker] = {}  # in a task's process: the worker of the latest step
 
 
-def _call_as_task(step: str, prepare: Prepare, shared: list[Location], row: dict[str, Any]) -> dict[str, Any]:
+def _call_as_task(step: str, worker: _Worker, row: dict[str, Any]) -> dict[str, Any]:
     """Ray reuses a process for many tasks. Loading mT5's tokenizer for each would take longer than the work."""
     if step not in _prepared:
         _prepared.clear()
-        _prepared[step] = _Worker(prepare, shared)
+        _prepared[step] = worker
     return _prepared[step](row)

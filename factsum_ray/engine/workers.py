@@ -1,6 +1,5 @@
 """Data-parallel work on Ray Train, with its progress and its result brought back to the driver."""
 
-import logging
 import re
 import tempfile
 import threading
@@ -14,7 +13,7 @@ from typing import Any
 
 from factsum_ray import progress
 from factsum_ray.engine.capacity import Capacity, Need
-from factsum_ray.engine.cluster import ATTEMPTS, Cluster, outlast_outages
+from factsum_ray.engine.cluster import ATTEMPTS, Cluster, worker_environment
 from factsum_ray.errors import FactsumError, LossDiverged
 from factsum_ray.stages.training_loops import Report, TooManyWorkers
 from factsum_ray.store.location import Location
@@ -33,11 +32,6 @@ Scaling = dict[str, Any]  # the arguments of Ray Train's ScalingConfig
 def run_workers(cluster: Cluster, loop: Loop, plan: Callable[[], Scaling], folder: Location) -> dict[str, Any]:
     """The loop's result. `plan` is asked again after a failure, because nodes come and go."""
     from ray.train import TrainingFailedError
-
-    # Ray Train logs a traceback for each failure that is handled here. The level is restored when the job ends.
-    logger = logging.getLogger("ray.train")
-    cluster.callback(logger.setLevel, logger.level)
-    logger.setLevel(logging.CRITICAL)
 
     label, checkpoints, failures = folder.name.rpartition("-")[0], folder / CHECKPOINTS, 0
     fewer: Scaling | None = None  # once a timing has shown that some workers do not pay
@@ -106,10 +100,11 @@ def _attempt(
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     messages = Queue(actor_options={"num_cpus": 0, "label_selector": here})
     ended: Future[None] = Future()
+    variables = cluster.variables
 
     def fit() -> None:
         try:
-            _fit(lambda: _work(loop, folder, messages), scaling)
+            _fit(lambda: _work(loop, folder, messages, variables), scaling)
             ended.set_result(None)
         except BaseException as error:
             ended.set_exception(error)
@@ -142,18 +137,17 @@ def _fit(work: Callable[[], None], scaling: Scaling) -> None:
         TorchTrainer(work, scaling_config=ScalingConfig(**scaling), run_config=run).fit()
 
 
-def _work(loop: Loop, folder: Location, messages: Any) -> None:
+def _work(loop: Loop, folder: Location, messages: Any, variables: dict[str, str]) -> None:
     import ray.train.torch
     import torch
 
     from factsum_ray.training import parallel
 
     messages.size()  # fails if the job was stopped meanwhile, before any model is loaded
-    outlast_outages()
     if (device := ray.train.torch.get_device()).type == "cuda":
         torch.cuda.set_device(device)
     send = messages.put if parallel.rank() == 0 else lambda message: None
-    with tempfile.TemporaryDirectory() as scratch:
+    with worker_environment(variables), tempfile.TemporaryDirectory() as scratch:
         try:
             if parallel.workers() > 1:
                 parallel.require_link(device)

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from factsum_ray.config import Operations
+from factsum_ray.config import KERNEL_FAULT, Operations
 from factsum_ray.errors import FactsumError
 from factsum_ray.hardware import one_line
 from factsum_ray.seq2seq.ops import padded, plain
@@ -34,7 +34,7 @@ def pick_path(
             )
         name = "fused"
     elif operations == "auto" and is_t5(model) and _suits_kernels(device, dtype):
-        reason = _obstacle(model) or _failure(check, device)
+        reason = os.environ.get(KERNEL_FAULT) or _obstacle(model) or _failure(check, device)
         name = "plain" if reason else "fused"
     return _module(name, device), {
         "operations": name,

@@ -49,16 +49,16 @@ def _fetch_from_hub(model: str) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
-    disable_progress_bars()
     name, _, revision = model.partition("@")
     cause: object = "it has no weights"
     for cached in (True, False):
         for weights in WEIGHTS:
             patterns = [*SMALL_FILES, weights, f"*_Dense/{weights}"]
             try:
-                found = snapshot_download(
-                    name, revision=revision or None, allow_patterns=patterns, local_files_only=cached
-                )
+                with disable_progress_bars():
+                    found = snapshot_download(
+                        name, revision=revision or None, allow_patterns=patterns, local_files_only=cached
+                    )
             except (OSError, ValueError) as error:
                 cause = str(error).strip().splitlines()[0]
                 break

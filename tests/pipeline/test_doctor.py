@@ -7,10 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from transformers import T5Config
 
 from factsum_ray import FactsumError
+from factsum_ray.config import KERNEL_FAULT
 from factsum_ray.engine import nodes
 from factsum_ray.engine.capacity import Capacity, Node
+from factsum_ray.engine.cluster import Cluster, worker_environment
+from factsum_ray.seq2seq import paths
 from factsum_ray.store.runs import Run
 
 
@@ -62,3 +66,16 @@ def test_gpus_count_only_if_every_kind_works(monkeypatch, devices, gpus):
             nodes.usable_capacity(cluster)
     else:
         assert (nodes.usable_capacity(cluster).gpus, nodes.usable_capacity(cluster).cpus) == (gpus, 12)
+
+
+def test_workers_never_try_kernels_that_crashed_in_the_trial(monkeypatch):
+    monkeypatch.setattr(nodes, "try_nodes", lambda *_: None)
+    monkeypatch.setattr(paths, "_suits_kernels", lambda *_: True)
+    cluster, crash = Cluster(), {"name": "kernels", "ok": False, "detail": "illegal address", "remedy": ""}
+    cluster.diagnoses, cluster.connect = {"A40": {"device": "cuda", "checks": [crash]}}, lambda: Capacity([Node(4, 1)])
+    assert nodes.usable_capacity(cluster).gpus == 1
+    model = SimpleNamespace(config=T5Config(), device=torch.device("cpu"))
+    with worker_environment(cluster.variables):
+        _, path = paths.pick_path(model, torch.bfloat16, "auto", check=pytest.fail)
+    assert (path["operations"], path["reason"]) == ("plain", "illegal address")
+    assert KERNEL_FAULT not in os.environ
