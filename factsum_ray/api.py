@@ -56,21 +56,21 @@ def read(source: Source, *settings: str) -> list[dict[str, Any]]:
     """The records as the pipeline reads them. Rows that are set aside are listed on standard error."""
     from factsum_ray.commands.read import read_source
 
-    return list(read_source(source, settings))
+    return list(map(dict, read_source(source, settings)))
 
 
 def extract(source: Source, *settings: str, run: "Place | Run | None" = None) -> list[dict[str, Any]]:
     """Records with `sentences`, each a `{text, lof, kept, score}`. With no run, the threshold comes from the input."""
     from factsum_ray.commands.summarize import extract_rows
 
-    return list(extract_rows(source, settings, run))
+    return list(map(dict, extract_rows(source, settings, run)))
 
 
 def summarize(source: Source, *settings: str, run: "Place | Run | None" = None) -> list[dict[str, Any]]:
     """As `extract`, plus `summary`, `method`, `evidence` and `flags`. With no run, the summary is extractive."""
     from factsum_ray.commands.summarize import summary_rows
 
-    return list(summary_rows(source, settings, run))
+    return list(map(dict, summary_rows(source, settings, run)))
 
 
 def summarize_corpus(source: Source, *settings: str, run: "Place | Run", out: Place) -> dict[str, Any]:

@@ -2,10 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 
-
-@pytest.mark.xfail(strict=True, reason="some imports still point up the layers")
 def test_imports_obey_the_contracts_in_pyproject():
     command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
     result = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)

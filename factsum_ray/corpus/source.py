@@ -82,7 +82,7 @@ class _Columns(dict[Any, Any]):
 
 
 def _as_columns(mapping: Mapping[Any, Any]) -> _Columns | None:
-    """The mapping's columns, or None if it is one record. It is an error if it could be either."""
+    """The mapping's columns, or None if it is one record. Columns that differ in length are an error."""
     values = list(mapping.values())
     if not values or _is_splits(mapping):
         return None
@@ -90,11 +90,6 @@ def _as_columns(mapping: Mapping[Any, Any]) -> _Columns | None:
         return _Columns({name: [column[key] for key in values[0]] for name, column in mapping.items()})
     lengths = {column_name(str(name)): len(value) for name, value in mapping.items() if _is_sequence(value)}
     if all(map(_is_sequence, values)) and len(set(map(len, values))) == 1:
-        first = values[0]
-        if len(values) == 1 and isinstance(first, list | tuple) and len(first) > 1 and isinstance(first[0], str):
-            raise FactsumError(
-                f"'{next(iter(mapping))}' may be one text's paragraphs or several texts. {_HOW_TO_WRITE}"
-            )
         return _Columns(mapping)
     has_text = any(isinstance(v, str) and column_name(str(n)) in USUAL_NAMES["report"] for n, v in mapping.items())
     if not has_text and any(lengths.get(name, 0) > 1 for name in _ONE_A_RECORD):

@@ -101,10 +101,8 @@ def test_a_mapping_is_one_record_or_columns_or_is_refused():
     paragraphs = ["It rose.", "It fell."]
     for record in ({"id": "1", "report": paragraphs}, [{"report": paragraphs}], {"report": paragraphs, "tags": []}):
         assert [row["report"] for row in read(record)] == ["It rose.\nIt fell."]
-    for columns in ({"id": [1, 2], "report": paragraphs}, {"report": np.array(paragraphs)}):
+    for columns in ({"id": [1, 2], "report": paragraphs}, {"report": np.array(paragraphs)}, {"text": paragraphs}):
         assert [row["report"] for row in read(columns)] == paragraphs
-    with pytest.raises(FactsumError, match=r"paragraphs or several texts\. Write one record as"):
-        read({"report": paragraphs})
     with pytest.raises(FactsumError, match="id has 3, report has 2"):
         read({"id": [1, 2, 3], "report": paragraphs})
     with pytest.raises(FactsumError, match="the given rows: no report column; its columns are story"):
