@@ -17,6 +17,7 @@ from factsum_ray.errors import FactsumError
 from factsum_ray.extraction.bert import ARCHITECTURES, PackedBert
 from factsum_ray.extraction.pretrained import Encoder, plain_tokenizer, tokenise
 from factsum_ray.hardware import ATTENTION_KERNELS, pick_device, pick_dtype, reuse_freed_memory
+from factsum_ray.quiet import quietly
 from factsum_ray.store.models import model_folder
 
 # A model's own settings could otherwise ask for its weights to be unpickled, or for anyone's attention kernel.
@@ -34,6 +35,7 @@ def load_sbert(model: str, precision: Precision) -> Encoder:
     return LibraryEncoder(model, device, dtype)
 
 
+@quietly()
 def load_sentence_transformer(model: str, device: torch.device) -> Any:
     from sentence_transformers import SentenceTransformer
 

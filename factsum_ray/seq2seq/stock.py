@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from factsum_ray.quiet import quietly
 from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.packing import IGNORED
 from factsum_ray.seq2seq.search import SAMPLED_FLOOR, SAMPLED_TOKENS, SearchPlan
@@ -23,6 +24,7 @@ def summed_loss(model: Any, dtype: torch.dtype, sources: Sequence[np.ndarray], t
     return F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), ignore_index=IGNORED, reduction="sum")
 
 
+@quietly()
 def generate(model: Any, dtype: torch.dtype, sources: Sequence[np.ndarray], plan: SearchPlan) -> list[list[list[int]]]:
     """As `Decoder.generate`, but special tokens may remain, and samples depend on the batch."""
     # Everything is spelt out, since a pretrained model brings lengths and penalties of its own.

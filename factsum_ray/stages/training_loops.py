@@ -15,12 +15,12 @@ from factsum_ray.seq2seq.examples import EXAMPLE_COLUMNS, Examples
 from factsum_ray.store.location import Location
 from factsum_ray.store.models import model_folder
 from factsum_ray.store.shards import Shards
+from factsum_ray.store.steps import CURVES
 
 if TYPE_CHECKING:
     from factsum_ray.training.loop import TrainingLoop
 
 VALIDATION_ROWS = 2000  # enough to tell checkpoints apart
-CURVES = "tensorboard"  # in the step's folder, beside the checkpoints
 RESTART_SECONDS = 30  # about what it takes to start again with fewer workers
 
 

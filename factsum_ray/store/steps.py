@@ -18,6 +18,7 @@ from factsum_ray.store.locks import locked
 MARKER = "done.json"
 MARKER_FORMAT = 1
 LOCKS = ".locks"
+CURVES = "tensorboard"  # in a training step's folder
 
 Work = Callable[[Location], dict[str, Any]]
 
@@ -145,8 +146,9 @@ def _read_marker(folder: Location) -> dict[str, Any] | None:
 
 
 def _sizes(folder: Location) -> dict[str, int]:
-    # Hidden files are writes that a crash cut short.
-    files = {
-        file: size for file, size in folder.files().items() if not file.name.startswith(".") and file.name != MARKER
+    # Hidden files are writes that a crash cut short. Curves may be deleted, since no result depends on them.
+    return {
+        file.uri.removeprefix(f"{folder}/"): size
+        for file, size in folder.files().items()
+        if not file.name.startswith(".") and file.name != MARKER and file.parent != folder / CURVES
     }
-    return {file.uri.removeprefix(f"{folder}/"): size for file, size in files.items()}

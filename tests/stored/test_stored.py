@@ -37,6 +37,13 @@ def test_a_run_gives_the_same_summaries(stored):
         assert [row[field] for row in rows] == [row[field] for row in stored.summaries]
 
 
+def test_a_run_can_be_exported(stored):
+    from transformers import GenerationConfig
+
+    factsum_ray.export(stored.folder / "run", stored.folder / "exported")
+    assert GenerationConfig.from_pretrained(stored.folder / "exported").max_new_tokens == 32
+
+
 def test_a_finished_dataset_is_not_made_again(stored):
     out = stored.folder / "summaries"
     before = pq.read_table(out)
