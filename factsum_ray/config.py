@@ -76,6 +76,7 @@ class PromptSettings(Settings):
     source_tokens: Annotated[int, Field(ge=32, le=16384)] = 1200
     target_tokens: Annotated[int, Field(ge=4, le=1024)] = 200
     overflow: Literal["ranker", "lof", "truncate"] = "ranker"
+    target: Literal["reasons", "whole"] = "reasons"  # reasons: without the sentences that restate the claim
 
 
 class TrainSettings(Settings):
@@ -110,6 +111,11 @@ class DecodeSettings(Settings):
     operations: Operations = "auto"
 
 
+class DraftSettings(Settings):
+    words: PositiveInt | None = None  # about how long, claim line included; None follows the run's texts, or is 95
+    sentences: PositiveInt = 4  # the most that the reasons have
+
+
 class ScoreSettings(Settings):
     metrics: tuple[Metric, ...] = ()  # empty follows the language
     resamples: PositiveInt = 1000
@@ -123,6 +129,7 @@ class Recipe(Settings):
     prompt: PromptSettings = PromptSettings()
     train: TrainSettings = TrainSettings()
     decode: DecodeSettings = DecodeSettings()
+    draft: DraftSettings = DraftSettings()
     score: ScoreSettings = ScoreSettings()
 
     def value(self, key: str) -> Any:

@@ -5,7 +5,7 @@ extract:
   model: sentence-transformers/all-mpnet-base-v2
   percent: 13
   threshold_from: corpus
-prompt: {source_tokens: 1200, target_tokens: 150, overflow: truncate, speaker: false, verdict: false}
+prompt: {source_tokens: 1200, target_tokens: 150, overflow: truncate, speaker: false, verdict: false, target: whole}
 train:
   model: google-t5/t5-base
   epochs: 3

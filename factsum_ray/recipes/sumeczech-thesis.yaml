@@ -5,7 +5,7 @@ extract:
   model: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
   percent: 16
   threshold_from: corpus
-prompt: {source_tokens: 500, target_tokens: 15, overflow: truncate, speaker: false, verdict: false}
+prompt: {source_tokens: 500, target_tokens: 15, overflow: truncate, speaker: false, verdict: false, target: whole}
 train:
   model: google/mt5-base
   epochs: 3

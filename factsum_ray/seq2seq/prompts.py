@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from factsum_ray.config import PromptSettings
+from factsum_ray.corpus.reasons import restates
 from factsum_ray.corpus.sentences import split_sentences
 from factsum_ray.corpus.verdicts import normalise_verdict
 from factsum_ray.seq2seq.vocabulary import Vocabulary
@@ -30,10 +31,7 @@ def add_prompts(table: pa.Table, vocabulary: Vocabulary, settings: PromptSetting
         ["claim", "speaker", "verdict", "justification", "language", "sentences", "lof", "kept", "score"]
     )
     records = rows.to_pylist()
-    texts = [
-        (_head(row, settings), row["sentences"], split_sentences(row["justification"], row["language"]))
-        for row in records
-    ]
+    texts = [(_head(row, settings), row["sentences"], _target_sentences(row, settings)) for row in records]
     # One call for all texts, which the tokenizer spreads over the cores.
     encoded = iter(vocabulary.encode([text for parts in texts for part in parts for text in part]))
     prompts = [
@@ -53,6 +51,14 @@ def _head(row: dict[str, Any], settings: PromptSettings) -> list[str]:
         f"{row['speaker']}:" if settings.speaker and row["speaker"] else "",
         row["claim"] if settings.claim else "",
     ]
+
+
+def _target_sentences(row: dict[str, Any], settings: PromptSettings) -> list[str]:
+    sentences = split_sentences(row["justification"], row["language"])
+    if settings.target == "whole":
+        return sentences
+    # A justification that only restates the claim stays whole: a training row needs a target.
+    return [sentence for sentence in sentences if not restates(sentence, row["claim"])] or sentences
 
 
 def _take(items: Iterator[np.ndarray], count: int) -> list[np.ndarray]:
