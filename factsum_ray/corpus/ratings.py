@@ -52,7 +52,7 @@ def _drop_ratings(text: str, language: str) -> str:
         for sentence in sentences[:end]:
             if is_rating(sentence, language):
                 rated = True
-                sentence = _reason(sentence, language)
+                sentence = reason_in(sentence, language)
             if any(map(str.isalnum, sentence)) and not is_boilerplate(sentence, language):
                 kept.append(sentence)
         if kept:
@@ -62,7 +62,8 @@ def _drop_ratings(text: str, language: str) -> str:
     return "\n".join(lines)
 
 
-def _reason(rating: str, language: str) -> str:
+def reason_in(rating: str, language: str) -> str:
+    """The reason that a rating gives, as a sentence of its own; empty if it gives none."""
     for pattern in get_language(language).phrases.reasons if len(rating) < 1000 else ():
         if (match := pattern.fullmatch(rating)) and not is_rating(reason := match["reason"], language):
             return reason[0].upper() + reason[1:] + ("" if match.end("reason") == len(rating) else ".")

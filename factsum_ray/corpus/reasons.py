@@ -1,6 +1,7 @@
 """The reasons in a justification: what is left without the sentences that restate the claim."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from factsum_ray.corpus.sentences import split_sentences
@@ -25,5 +26,6 @@ def restates(sentence: str, claim: str) -> bool:
     return shared > 0 and 2 * shared >= min(len(pairs), len(claim_pairs))
 
 
-def _pairs(text: str) -> set[tuple[str, str]]:
-    return set(pairwise(_WORD.findall(text.lower())))
+@lru_cache(maxsize=256)
+def _pairs(text: str) -> frozenset[tuple[str, str]]:
+    return frozenset(pairwise(_WORD.findall(text.lower())))

@@ -1,7 +1,7 @@
 """Text into sentences: sentencex, corrected where fact-checks trip it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sentencex import segment
 
@@ -26,6 +26,21 @@ def split_sentences(text: str, language: str) -> list[str]:
         if line := line.strip():
             sentences += _split_line(line, known)
     return sentences
+
+
+def is_finished(sentence: str) -> bool:
+    """Whether it ends in a full stop or the like, closing marks aside."""
+    return sentence.rstrip(_CLOSERS + " ").endswith((".", "!", "?", "…"))
+
+
+def paragraph_starts(text: str, sentences: Sequence[str]) -> list[bool]:
+    """For each of the text's sentences, whether it opens a paragraph."""
+    starts, end = [], 0
+    for sentence in sentences:
+        start = max(end, text.find(sentence, end))
+        starts.append(not end or "\n" in text[end:start])
+        end = start + len(sentence)
+    return starts
 
 
 def _split_line(line: str, language: Language) -> Iterator[str]:

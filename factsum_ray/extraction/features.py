@@ -1,4 +1,4 @@
-"""What the ranker knows of a report: figures for each of its terms and sentences, none tied to one language."""
+"""What the ranker knows of a report: figures for each of its terms and sentences, each with a meaning in any language."""
 
 import re
 from collections.abc import Iterator
@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from factsum_ray.corpus.languages import get_language
+from factsum_ray.corpus.sentences import paragraph_starts
 from factsum_ray.extraction.analysis import FEATURES
 from factsum_ray.extraction.columns import list_rows
+from factsum_ray.extraction.cues import Cues, find_cues
 from factsum_ray.extraction.terms import Terms, find_terms
 
 _QUOTATION_MARK = re.compile('["“”„«»]')
@@ -29,7 +31,8 @@ def analysed_rows(table: pa.Table) -> Iterator[dict[str, Any]]:
         yield row | {"lof": lof, "features": features.reshape(-1, len(FEATURES))}
 
 
-def report_features(row: dict[str, Any]) -> ReportFeatures:
+def report_features(row: dict[str, Any], with_cues: bool) -> ReportFeatures:
+    """The features of the report's terms and sentences. A ranker of format 1 reads them without the cues."""
     sentences, count = row["sentences"], len(row["sentences"])
     terms = find_terms(sentences)
     # Vectorisers differ in the scale of their cosines, so those count only against the rest of the report.
@@ -43,7 +46,7 @@ def report_features(row: dict[str, Any]) -> ReportFeatures:
     content = ~is_pair & ~terms.is_one_of(get_language(row["language"]).stop_words)
     claim_share = terms.sum_by_sentence(in_claim & content) / ((in_claim & content).sum() + 1)
     claim_pairs = terms.sum_by_sentence(in_claim & is_pair) / lengths
-    line_starts = _line_starts(row["report"], sentences)
+    line_starts = paragraph_starts(row["report"], sentences)
 
     of_terms = [
         is_pair,
@@ -89,6 +92,16 @@ def report_features(row: dict[str, Any]) -> ReportFeatures:
         terms.sum_by_sentence(content * np.log(uses)) / lengths,
         terms.sum_by_sentence(is_pair & (uses > 1)) / lengths,
     ]
+    if with_cues:
+        cues = np.array(find_cues(row), np.float32).T
+        column = dict(zip(Cues._fields, cues, strict=True))
+        shared = ("restates", "claimant", "quoted", "narration", "denial", "refutation", "claim_noun", "conclusion")
+        of_terms += [terms.sum_by_term(column[name]) / uses for name in shared]
+        of_terms.append(np.log1p(terms.sum_by_term(1 - np.maximum(column["restates"], column["claimant"]))))
+        nearby = ("restates", "claimant", "narration", "question", "heading", "contrast", "back_reference")
+        of_sentences += [*cues, *(values for name in nearby for values in neighbours(column[name]))]
+        of_sentences += [np.log1p(column[name].cumsum()) for name in ("restates", "narration", "heading")]
+        of_sentences += [np.full(count, column[name].mean()) for name in ("denial", "refutation")]
     return ReportFeatures(terms, np.array(of_terms, np.float16).T, np.array(of_sentences, np.float32).T)
 
 
@@ -99,12 +112,3 @@ def neighbours(values: np.ndarray) -> list[np.ndarray]:
 
 def _standardise(columns: np.ndarray) -> np.ndarray:
     return (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-4)
-
-
-def _line_starts(report: str, sentences: list[str]) -> list[bool]:
-    starts, end = [], 0
-    for sentence in sentences:
-        start = max(end, report.find(sentence, end))
-        starts.append(not end or "\n" in report[end:start])
-        end = start + len(sentence)
-    return starts

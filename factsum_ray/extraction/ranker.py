@@ -1,4 +1,4 @@
-"""Scores each sentence by how much of its wording the justification is likely to repeat.
+"""Scores each sentence by how much of its wording the justification's reasons are likely to repeat.
 
 One network judges each term (a word or a pair of words), and a second each sentence, from its terms and its features.
 Both read a lexicon of how the terms fared in training. There is such a model for each fold of the training reports.
@@ -16,6 +16,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pyarrow as pa
 
+from factsum_ray.corpus.reasons import reasons_of
 from factsum_ray.corpus.words import words
 from factsum_ray.errors import FactsumError
 from factsum_ray.extraction.columns import list_column, with_column
@@ -24,7 +25,7 @@ from factsum_ray.extraction.network import Network, fit_network
 from factsum_ray.extraction.seeding import text_seed
 from factsum_ray.extraction.terms import look_up
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no cues among its features
 BUNDLED = Path(__file__).with_name("ranker.npz")
 EXTRA_WORDS = 8  # added to a sentence's length, so that a fragment cannot score high
 FOLDS = 2
@@ -64,6 +65,7 @@ class Ranker:
     fold_starts: np.ndarray  # the lowest key of each fold but the first
     seed: int
     models: list[Model]  # each has seen every fold but its own
+    format: int = FORMAT
 
     def score(self, table: pa.Table, out_of_fold: bool = False) -> pa.Table:
         """Adds `score`. With `out_of_fold`, a row of the training split is scored by a model that did not see it."""
@@ -76,7 +78,7 @@ class Ranker:
         models = self.models
         if out_of_fold:
             models = [models[np.searchsorted(self.fold_starts, text_seed(row["report"], self.seed), side="right")]]
-        report = report_features(row)
+        report = report_features(row, with_cues=self.format > 1)
         entries = look_up(self.lexicon, report.terms.codes)
         return np.mean([model(report, entries) for model in models], axis=0)
 
@@ -88,7 +90,7 @@ class Ranker:
                 parts = [network.low, network.high, *network.layers]
                 arrays |= {f"{fold}.{name}.{index}": part for index, part in enumerate(parts)}
         file = io.BytesIO()
-        np.savez_compressed(file, allow_pickle=False, format=FORMAT, **arrays)
+        np.savez_compressed(file, allow_pickle=False, format=self.format, **arrays)
         return file.getvalue()
 
     @classmethod
@@ -99,13 +101,13 @@ class Ranker:
 
         try:
             arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
-            if arrays["format"] != FORMAT:
+            if arrays["format"] not in (1, FORMAT):
                 raise FactsumError(f"the ranker has format {arrays['format']}, not {FORMAT}: train it again")
             models = [
                 Model(arrays[f"{fold}.tallies"].T.copy(), network(f"{fold}.terms."), network(f"{fold}.sentences."))
                 for fold in range(len(arrays["fold_starts"]) + 1)
             ]
-            return cls(arrays["lexicon"], arrays["fold_starts"], int(arrays["seed"]), models)
+            return cls(arrays["lexicon"], arrays["fold_starts"], int(arrays["seed"]), models, int(arrays["format"]))
         except (BadZipFile, EOFError, KeyError, ValueError) as error:
             raise FactsumError(f"the ranker's file is damaged: {error}") from None
 
@@ -158,9 +160,9 @@ def _sample(tables: Iterable[pa.Table], seed: int, room: int) -> dict[int, dict[
 
 
 def _example(row: dict[str, Any]) -> Example:
-    report = report_features(row)
+    report = report_features(row, with_cues=True)
     terms = report.terms
-    counts = terms.count_in(row["justification"])
+    counts = terms.count_in(reasons_of(row["justification"], row["claim"], row["language"]))
     return Example(report, counts > 0, terms.matches(counts) / (terms.lengths + EXTRA_WORDS))
 
 

@@ -1,13 +1,66 @@
-"""The sentence that opens a draft and says who claimed what."""
+"""The sentence that opens a draft and says who claimed what. It puts no words in quotation marks that were not."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
+
+from factsum_ray.corpus.languages import get_language
+from factsum_ray.corpus.quotations import quoting
+from factsum_ray.corpus.sentences import is_finished, split_sentences
+from factsum_ray.corpus.words import is_common_word
+
+_FIRST_WORD = re.compile(r"[^\W\d_]+")
 
 
 def claim_line(row: Mapping[str, Any]) -> str:
     """The claim, attributed to its speaker; empty for a record with no claim."""
-    claim = row["claim"].strip().removeprefix("Says ")
-    if not claim:
+    claim = " ".join(row["claim"].split())
+    if not any(map(str.isalnum, claim)):
         return ""
-    line = f"{row['speaker'] or 'Someone'} said: {claim}"
-    return line if line.rstrip('"”“').endswith((".", "!", "?")) else f"{line}."
+    lines = get_language(row["language"]).claim_lines
+    speaker = row["speaker"].strip() or lines.unknown_speaker
+    for pattern, replacement in lines.speakers:
+        speaker = pattern.sub(replacement, speaker)
+    speaker = speaker[0].upper() + speaker[1:] if speaker.split()[0].islower() else speaker
+    claim = _one_sentence(_closed(claim), row)
+    for pattern, template in lines.styles:
+        if match := pattern.fullmatch(claim):
+            return template.format(speaker=speaker, **match.groupdict())
+    outside = quoting(claim).outside
+    if outside.rstrip(".") == "“”":
+        return lines.quoted.format(speaker=speaker, claim=claim)
+    if not lines.reported or "?" in outside or (lines.first_person and lines.first_person.search(outside)):
+        return lines.verbatim.format(speaker=speaker, claim=claim)
+    return lines.reported.format(speaker=speaker, claim=_uncapitalised(claim, row))
+
+
+def _closed(claim: str) -> str:
+    """The claim with the quotation mark and the full stop that it may lack."""
+    found = quoting(claim)
+    claim = '"' * found.starts_inside + claim.rstrip(",;: ") + '"' * found.ends_inside
+    return claim if is_finished(claim) else f"{claim}."
+
+
+def _one_sentence(claim: str, row: Mapping[str, Any]) -> str:
+    """The claim with semicolons between its sentences: after a full stop, the rest would read as the draft's own."""
+    line, *others = split_sentences(claim, row["language"])
+    for sentence in others:
+        if line.endswith(".") and not line.endswith("..") and not quoting(line).ends_inside:
+            line = f"{line[:-1]}; {_uncapitalised(sentence, row)}"
+        else:
+            line = f"{line} {sentence}"
+    return line
+
+
+def _uncapitalised(sentence: str, row: Mapping[str, Any]) -> str:
+    """The sentence as it reads inside another: a name keeps its capital."""
+    first = _FIRST_WORD.match(sentence)
+    if not first or not first[0].istitle() or first[0] == "I":
+        return sentence
+    word, text = first[0], f"{row['claim']} {row.get('report', '')}"
+    if word.lower() not in get_language(row["language"]).stop_words or word in {"May", "Will"}:
+        as_name, as_word = (len(re.findall(rf"(?<=[a-z,] ){form}\b", text)) for form in (word, word.lower()))
+        opens_name = sentence[first.end() :].lstrip(". ")[:1].isupper() and as_name
+        if opens_name or as_name > as_word or not (as_word or is_common_word(word, row["language"])):
+            return sentence
+    return sentence[0].lower() + sentence[1:]

@@ -1,14 +1,21 @@
-"""The extractive draft: the report's own best sentences. It is the summary wherever no writer gives a sound one."""
+"""The extractive draft: a claim line, and the report's own sentences as its reasons."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 
 from factsum_ray.config import Recipe
+from factsum_ray.corpus.reasons import restates
 from factsum_ray.evaluate.checkers import Report
 from factsum_ray.evaluate.faithfulness import GRAVE
 from factsum_ray.extraction.draft import extractive_draft
 from factsum_ray.writers.claim_line import claim_line
+from factsum_ray.writers.deciding import ranked_choices
+from factsum_ray.writers.standalone import Pieces
 
 ATTEMPTS = 8
+DRAFT_WORDS = 100
+LEAST_REASON_WORDS = 55
 
 
 @dataclass(frozen=True)
@@ -27,20 +34,40 @@ class Draft:
 
 
 def write_draft(report: Report, recipe: Recipe, words: int | None) -> Draft:
-    """A draft of about `words` words with no grave flag, with no reasons if the report allows none."""
+    """The report's draft; an empty one if it allows none. `words` is the usual length of people's texts in a run."""
+    line = "" if report.headline else claim_line(report.row)
+    if not line:
+        return _plain_draft(report, "", recipe.draft.words or words, lambda sentence: True)
+    pieces = Pieces(report)
+    total = recipe.draft.words or DRAFT_WORDS
+    room = max(total - len(line.split()), total * 55 // 100)
+    drafts = []
+    for choice in islice(ranked_choices(report, pieces, room, recipe.draft.sentences), ATTEMPTS):
+        drafts.append(draft := Draft(line, *zip(*pieces.write(choice, line), strict=True)))
+        if not _grave_faults(report, draft.text):
+            return draft
+    if drafts:
+        return drafts[0]
+    theirs = {s for s, voice in zip(report.row["sentences"], pieces.voices, strict=True) if voice.claimant}
+    return _plain_draft(report, line, room // 2, lambda s: s not in theirs and not restates(s, report.row["claim"]))
+
+
+def _plain_draft(report: Report, line: str, words: int | None, allows: Callable[[str], bool]) -> Draft:
+    """The sentences that best match a text of about `words` words, as they stand."""
     row, guard = report.row, report.guard
-    line = "" if report.headline else claim_line(row)
-    # Sentences that are each allowed can still be wrong together, as when none of them answers a false claim.
+    # Sentences that are each allowed can still be wrong together, as when one repeats another.
     barred: set[str] = set()
     for _ in range(ATTEMPTS):
-        places = extractive_draft(row, lambda sentence: sentence not in barred and guard.allows(sentence), words)
-        sentences = [row["sentences"][place] for place in places]
-        draft = " ".join(sentences)
-        faults = [flag["text"] for flag in guard.flags(draft) if flag["kind"] in GRAVE]
-        if not faults or not sentences:
-            return Draft(line, tuple(sentences), tuple((place,) for place in places))
-        culprits = [
-            sentence for sentence in sentences if any(sentence in fault or fault in sentence for fault in faults)
-        ]
-        barred.update(culprits[:1] or sentences[-1:])
-    return Draft(line, (), ())
+        places = extractive_draft(row, lambda text: text not in barred and allows(text) and guard.allows(text), words)
+        if not places:
+            break
+        draft = Draft(line, tuple(row["sentences"][place] for place in places), tuple((place,) for place in places))
+        if not (faults := _grave_faults(report, draft.text)):
+            return draft
+        culprits = [text for text in draft.sentences if any(text in fault or fault in text for fault in faults)]
+        barred.update(culprits[:1] or draft.sentences[-1:])
+    return Draft("", (), ())
+
+
+def _grave_faults(report: Report, text: str) -> list[str]:
+    return [flag["text"] for flag in report.guard.flags(text) if flag["kind"] in GRAVE]

@@ -14,6 +14,11 @@ _SAMPLE_CHARACTERS = 600
 _LEAST_COMMON_WORDS = 3
 _LEAST_LEAD = 3
 
+CLAIMANT = "¤"  # stands for the claimant's name in what `Voices` reads
+CAPITAL = "[A-ZÀ-ÞĆČĎĚĽŇŘŠŤŮŽ]"
+NAME = rf"{CAPITAL}[\w-]*(?:['’]{CAPITAL}\w+)?"
+FULL_NAME = rf"{NAME}(?: {CAPITAL}\.| de| van| von)? {NAME}"
+
 
 @dataclass(frozen=True, eq=False)
 class Phrases:
@@ -41,6 +46,51 @@ class Phrases:
 
 
 @dataclass(frozen=True, eq=False)
+class Voices:
+    """Who speaks in a sentence. These see it with its quotations emptied, and `CLAIMANT` for the claimant's name."""
+
+    speech: re.Pattern[str]  # anyone's words are reported
+    speaker: re.Pattern[str]  # its one matching group is the surname or the pronoun of who speaks
+    claimant: re.Pattern[str]  # the claimant, their staff or the post that made the claim speaks
+    staff: re.Pattern[str]  # its one matching group is the full name of someone who speaks for the claimant
+    pronouns: frozenset[str]  # those of one person
+    admission: re.Pattern[str]
+    role: re.Pattern[str]  # follows a full name; its group says who that is
+
+
+@dataclass(frozen=True, eq=False)
+class Prose:
+    """What ties a sentence to its place in a report, and what it does there. These see a sentence as written."""
+
+    connective: re.Pattern[str]  # can be left out when the sentence before is
+    fronted: re.Pattern[str]  # opens a phrase that a comma must close: "In May"
+    aside: re.Pattern[str]  # can always be left out: a link's label, a quotation's credit
+    back_reference: re.Pattern[str]  # needs the sentence before
+    definite: re.Pattern[str]  # its group is a noun that needs an earlier mention: "the study"
+    narration: re.Pattern[str]  # about the checking, the page or the reader, not about the facts
+    other_claim: re.Pattern[str]
+    conclusion: re.Pattern[str]  # sums up
+    conclusion_heading: re.Pattern[str]
+    refutation: re.Pattern[str]  # says that something is false, unfounded or misleading
+    confirmation: re.Pattern[str]
+    claim_noun: re.Pattern[str]  # names the claim: "the statement", "the post"
+
+
+@dataclass(frozen=True, eq=False)
+class ClaimLines:
+    """How a draft says who claimed what. The templates take `speaker` and `claim`."""
+
+    quoted: str  # for a claim that is one quotation
+    reported: str  # for a claim that can follow "that"; empty if none can
+    verbatim: str  # for any other claim
+    unknown_speaker: str
+    speakers: tuple[tuple[re.Pattern[str], str], ...] = ()  # substitutions that fit a speaker for a sentence
+    # For claims in a publisher's house style: a pattern with the group `claim`, and a template that takes its groups.
+    styles: tuple[tuple[re.Pattern[str], str], ...] = ()
+    first_person: re.Pattern[str] | None = None  # a claim with this outside its quotations cannot follow "that"
+
+
+@dataclass(frozen=True, eq=False)
 class Language:
     code: str  # ISO 639-1, as sentencex and simplemma know it
     name: str
@@ -59,6 +109,9 @@ class Language:
     name_stem: Callable[[str], str]  # what all forms of a name, in lower case, have in common
     verdicts: Mapping[str, str]  # publishers' labels, as lower-case words, on the scale of `corpus.verdicts`
     phrases: Phrases
+    voices: Voices
+    prose: Prose
+    claim_lines: ClaimLines
 
 
 def word_set(text: str) -> frozenset[str]:

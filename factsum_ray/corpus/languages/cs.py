@@ -2,7 +2,7 @@
 
 import re
 
-from factsum_ray.corpus.languages import Language, Phrases, any_of, whole_words, word_set
+from factsum_ray.corpus.languages import CLAIMANT, FULL_NAME, NAME, ClaimLines, Language, Phrases, Prose, Voices, any_of, whole_words, word_set
 
 _LABEL = r"(?:(?:ne)?pravd(?:iv\w+|[au])|zavádějící\w*|neověřiteln\w+)"
 _CLAIM = r"(?:výrok|tvrzení|vyjádření|prohlášení|slova)"
@@ -112,6 +112,67 @@ _PHRASES = Phrases(
     ),
 )
 
+_SAID = any_of(r"""
+    řekla? říká tvrdí tvrdila? uvedla? uvádí prohlásila? napsala? píše dodala? dodává sdělila? zmiňuje hovoří mluví
+    argumentuje reagovala? vyjádřila? naráží odkazuje popisuje
+""")
+
+_VOICES = Voices(
+    speech=whole_words(_SAID, "[Pp]odle|[Dd]le|stanov\\w+|stojí|zní|označ\\w+"),
+    speaker=re.compile(rf"\b({NAME}) {_SAID}\b|[,”] {_SAID} (?:\w+ ){{0,2}}({NAME})"),
+    claimant=re.compile(
+        rf"{CLAIMANT}(?: (?!správně|pravdivě|mylně|chybně|ne)\w+){{0,4}} {_SAID}\b|[,”] {_SAID} (?:\w+ ){{0,2}}{CLAIMANT}"
+        rf"|\b(?:[Pp]odle|[Dd]le) (?:\w+ ){{0,2}}{CLAIMANT}"
+    ),
+    staff=re.compile(rf"(?:{CLAIMANT}|[Jj]eho|[Jj]ejí) (?:\w+ )?(?:mluvčí|asistent\w*|porad\w+) ({FULL_NAME})"),
+    pronouns=word_set("on ona"),
+    admission=whole_words(r"přiznal\w?|připustil\w?|uznal\w?|omluvil\w?|přeřekl\w?|spletl\w?|opravil\w?"),
+    role=re.compile(r", ((?:ředitel|mluvčí|profesor|ekonom|analyti|předsed)[\w ]{0,60})[,.]"),
+)
+
+_DEMONSTRATIVE = any_of(r"""
+    t(?:en|a|o|y|i|ato|oto|ento|yto|ito|uto|ohoto|omuto|omto|ímto|éto|outo|ěchto|ěmto|ěmito|om|omu|oho|ím|é|ěch)
+    takov\w+ jeho její\w* jejich on[aio]? n(?:ěj|ěm|í|ich|im|ěho) zde tam tehdy tehdejší\w* dan(?:ý|á|é|ého|ém|ou)
+""")
+
+_PROSE = Prose(
+    connective=re.compile(
+        r"^(?:Nicméně|Ale|Avšak|Ovšem|Jenže|A|Navíc|Dále|Naopak|Přesto|Proto|Tedy|Tudíž|Zároveň|Rovněž|Také),? "
+        r"(?!(?:se|si|by|js\w+|je|ho|mu|to|i) )|^(?:Dodejme|Doplňme|Připomeňme|Uveďme)(?: \w+)?, že (?!(?:se|si|by|js\w+) )"
+        r"|(?<=\w)(?<!\ba) (?:však|ale|ovšem|nicméně|tedy|totiž|tudíž|naopak|navíc|rovněž|také|taktéž|pak)(?= \w)(?! i )"
+    ),
+    fronted=re.compile(r"(?:Pokud|Když|Jelikož|Protože)\b"),
+    aside=re.compile(
+        r" ?\((?:\.?(?:pdf|docx?|xlsx?|pptx?)|viz|video|audio|zde|str\.|s\.|čas|graf|tab)[^()]*\)", re.IGNORECASE
+    ),
+    back_reference=re.compile(
+        rf"(?i)^(?:\w+ ){{0,2}}{_DEMONSTRATIVE}\b(?!, (?:že|aby|zda|kte|co|jak))"
+        r"|\b(?:t(?:ato|oto|ento|yto|ito|uto|ohoto|omuto|omto|ímto|éto|outo|ěchto|ěmto|ěmito)\b(?! (?:výrok|tvrzení))"
+        r"|(?:zmíněn|zmiňovan|uveden)(?:[ýáéí]|ého|ém|ých|ou)\b)"
+        r"|^(?:Jedná se|Jednalo se|Jde|Šlo|Další\w*|Druh\w+|Ob[aě]|Stejně|Podobn\w+|Obdobn\w+|Následně|Poté|Později"
+        r"|Konkrétně|Například|Nicméně|Ale|Navíc|Dále|Naopak|Přesto|Proto|Zároveň|Rovněž|Také|Ostatní|Zbyl\w+"
+        r"|Byl[aoiy]?|Měl[aoiy]?|Má|Uv[eá]d\w+|\w+(?:il|al|ila|ala|ili|ali|uje))\b"
+    ),
+    definite=re.compile(r"^(Zákon|Návrh|Novela|Zpráva|Studie|Průzkum|Dokument|Smlouva|Projekt|Soud)\b(?! o | č\.)"),
+    narration=re.compile(
+        r"(?i)\b(?:viz|níže|výše uveden\w+|následující\w* (?:tabul|graf)\w+|(?:graf|tabul[kc])\w{0,2}|podívejme"
+        r"|zaměříme|budeme|ověřovali|obrátili|oslovili|kontaktovali|požádali|dotázali|naleznete|najdete|odkazu?)\b"
+        r"|\bzde\W*$|^zdroj\b|^[\w .]{2,25}: |^§"
+    ),
+    other_claim=re.compile(r"(?i)\b(?:podobn|obdobn|jin|předchozí|dřívější)\w* (?:výrok|tvrzení)"),
+    conclusion=whole_words(r"tedy|tudíž|[Pp]roto|[Cc]elkově|[Ss]hrn\w+|[Zz]ávěrem|vyplývá|[Ll]ze (?:\w+ )?říci"),
+    conclusion_heading=re.compile(r"(?i)(?:závěr|shrnutí|hodnocení|verdikt)\W*"),
+    refutation=whole_words(
+        any_of(r"""
+            nepravd\w+ nesprávn\w+ nepřesn\w+ myln\w+ mýlí chybn\w+ zavádějící\w* není_pravd\w+ nemá_pravdu neodpovíd\w+
+            nikoliv? ve_skutečnosti nepodařilo nenašli nedohledali nelze přeh[án]\w+ nadsaz\w+ nadhodno\w+ zkresl\w+
+            vyvr[aá]\w+ v_rozporu opomíj\w+ zamlč\w+ zaměň\w+ zdaleka nejedná nejde_o neplatí neexist\w+
+        """)
+    ),
+    confirmation=whole_words(r"skutečně|opravdu|vskutku|správně|odpovíd\w+|potvrzuj\w+|má pravdu|[Jj]e pravd\w+"),
+    claim_noun=re.compile(r"(?i)\b(?:výrok|tvrzení)"),
+)
+
 _ENDING = re.compile(r"(?<=..)(?:ov|in)?(?:ého|ému|ými|ých|ích|ovi|ech|ách|ami|ům|ův|em|ém|ým|ím|ou|[aáeéěiíouůyý])?$")
 _SOFTENED = str.maketrans("zcřňťď", "hkrntd")
 
@@ -166,4 +227,8 @@ LANGUAGE = Language(
         "neověřitelný": "unverifiable",
     },
     phrases=_PHRASES,
+    voices=_VOICES,
+    prose=_PROSE,
+    # The present tense needs no gender, and a colon no change of person or word order.
+    claim_lines=ClaimLines("{speaker} tvrdí: {claim}", "", "{speaker} tvrdí: {claim}", "Autor výroku"),
 )

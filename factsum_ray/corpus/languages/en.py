@@ -2,7 +2,7 @@
 
 import re
 
-from factsum_ray.corpus.languages import Language, Phrases, any_of, whole_words, word_set
+from factsum_ray.corpus.languages import CAPITAL, CLAIMANT, FULL_NAME, NAME, ClaimLines, Language, Phrases, Prose, Voices, any_of, whole_words, word_set
 
 _CLAIM = any_of(r"""
     claims? statements? assertions? posts? ad tweet meme story headline allegations? comments? remarks? rumou?r
@@ -170,6 +170,195 @@ _PHRASES = Phrases(
     ),
 )
 
+_SAID = any_of("""
+    said says told tells wrote writes add(?:ed|s)(?=,|\\.|_that) argue[ds] noted notes explain(?:ed|s) stated
+    replied responded insist(?:ed|s) maintain(?:ed|s)_that contend(?:ed|s) assert(?:ed|s) claimed claims tweeted
+    continue[ds](?=[,.:]) declare[ds] allege[ds] emailed point(?:ed|s)_out caution(?:ed|s) agreed(?=[,.]|_that)
+""")
+_OFFERED = any_of(r"""
+    cit(?:ed|es) point(?:ed|s)(?:_\w+)?_to referred refers directed sent provided shared offered forwarded reads?
+    states suggest(?:ed|s) accuse[ds] went_on goes_on repeated defended stood_by stands_by quote[ds] describe[ds]
+    ma(?:de|kes)_(?:the|a|his|her|this|that|similar) spoke talked touted criticized blamed called asked posted
+    believes charged mentioned discussed warn(?:ed|s) features begins opens ends concludes urge[ds] attacked
+""")
+_STAFF = any_of(r"""
+    [Ss]pokes\w+ campaign office staff(?:ers?)? aides? team camp advis[eo]rs? press_secretary chief_of_staff
+    communications_director manager consultant representatives? strategist
+""")
+_MEDIUM = any_of(r"""
+    posts? memes? ads? advertisement commercial tweets? caption headline narrator announcer e-?mail mailer fl[iy]er
+    story article blog website site graphic text message (?:news|press)_release voice-?over
+""")
+_ADVERBS = r"(?: (?:also|later|then|has|had|have|further|again|first|even|\w+ly)){0,2}"
+_THEIR_SIDE = (
+    rf"(?:{CLAIMANT}(?:['’]s?)?(?: \w+)?? {_STAFF}|{CLAIMANT}|\b(?:[Hh]is|[Hh]er|[Tt]he|[Aa]) (?:campaign|{_STAFF} for "
+    rf"(?:the )?{CLAIMANT})(?: {_STAFF})?|\b(?:[Hh]is|[Hh]er) {_STAFF}|\b[Tt]he White House"
+    rf"|(?:\b(?:[Tt]h(?:e|is)|[Oo]ne|[Aa]nother)|{CLAIMANT}['’]s?)(?: [\w.,-]+){{0,3}}? {_MEDIUM})"
+)
+
+_VOICES = Voices(
+    speech=whole_words(_SAID, "[Aa]ccording to", "found|concluded|reported|reads|states|called|described|saying"),
+    speaker=re.compile(
+        rf"\b({NAME}|s?he)(?:, [^“”]{{3,120}}?,)?{_ADVERBS} {_SAID}\b(?! {CAPITAL}\w+ {CAPITAL}\w+[,.])"
+        rf"|(?:[,”] (?:said|says|wrote)|[Aa]ccording to) (?:{NAME}\.? ){{0,4}}({NAME})"
+    ),
+    claimant=re.compile(
+        rf"{_THEIR_SIDE}(?:, [^“”]{{3,120}}?,)?{_ADVERBS} (?:{_SAID}|{_OFFERED})\b"
+        rf"|(?:[,”] (?:said|says|wrote|reads)|[Aa]ccording to) (?:{NAME} )?{_THEIR_SIDE}"
+    ),
+    staff=re.compile(
+        rf"(?:{CLAIMANT}(?:['’]s?)?|[Hh]is|[Hh]er|[Cc]ampaign)(?: \w+){{0,2}} {_STAFF},? ({FULL_NAME})"
+        rf"|({FULL_NAME}), (?:[\w -]{{0,30}}{_STAFF} (?:for|to|in|with) [\w .]{{0,25}}(?:{CLAIMANT}|the campaign)"
+        rf"|[\w ]{{0,20}}(?:{CLAIMANT}|his|her|campaign)(?:['’]s?)?(?: \w+){{0,2}} {_STAFF})"
+        rf"|{_STAFF} for [\w .]{{0,25}}{CLAIMANT}[\w’' ]{{0,20}}, ({FULL_NAME})"
+    ),
+    pronouns=word_set("he she"),
+    admission=whole_words(
+        r"misspoke|acknowledg\w+|conced\w+|admit\w*|retract\w*|apologi[sz]\w+|mistake\w*|erred|in error|corrected"
+        r"|meant to|should have|incorrectly|wrongly|falsely"
+    ),
+    role=re.compile(
+        r", ((?!who|which|said|says|and|but|told|wrote|w[ae]|ha[sd]|is )"
+        r"(?:an? |the )?[\w’' &-]{0,60}?"
+        + any_of(r"""
+            professor director economist fellow analyst spokes\w+ researcher scientist president expert scholar
+            historian attorney lawyer chair\w* dean editor officer manager executive specialist demographer
+        """)
+        + r"\b(?:[\w’' &-]|(?<=[A-Z])\.)*)(?:,(?! [A-Z])|\.$)"
+    ),
+)
+
+_DUMMY_IT = (
+    r"(?:['’]s| is| was| would be| can be| may be)(?:n['’]t)?(?: not| also| \w+ly)* "
+    r"(?:true|clear|unclear|possible|impossible|important|worth|difficult|hard|fair|likely|unlikely|misleading"
+    r"|wrong|accurate|inaccurate|common|rare|easy|reasonable|illegal|legal|too \w+|a stretch)"
+    r" (?:that|to|whether|how|if|noting|for)\b| turns out| appears that"
+)
+_THING = any_of(r"""
+    figures? numbers? years? time period point measure cases? rates? amounts? totals? study studies reports? data
+    estimates? bills? laws? standard definition group categor(?:y|ies) states? countries analysis survey day month
+    same percentage share list way sense kind sorts? types? context calculations? method\w* basis vote plan span
+    provisions? programs? money changes? increases? level statistics? findings? results? scenario approach metric
+""")
+
+_PROSE = Prose(
+    connective=re.compile(
+        r"^(?:(?:But|And|Yet|So(?! far| long| much| many))\b,?|"
+        + any_of(r"""
+            However Still Also Plus Moreover Furthermore Further Meanwhile Nevertheless Nonetheless Indeed Thus
+            Therefore Additionally In_addition In_fact In_other_words That_said Even_so Finally First Second Third
+            Secondly Lastly Next Now Again Of_course To_be_(?:sure|fair|clear) For_(?:example|instance|starters)
+            For_one(?:_thing)? (?:By|In)_(?:contrast|comparison) For_comparison On_the_other_hand What['’]s_more
+            Similarly Likewise In_any_(?:case|event) Either_way Regardless At_the_same_time After_all Rather Instead
+            In_short In_sum All_told Specifically Separately Well Yes No Sure Granted Remember Put_another_way
+            As_(?:we_)?(?:noted|mentioned|said)(?:_above|_earlier)? As_it_turns_out (?:More|Most)_important(?:ly)?
+        """)
+        + r",) |, (?:however|though|meanwhile|for example|for instance|in fact|too|then|on the other hand)"
+        r"(?:,(?= (?!and|but|which|because|since))|(?=\.$))|(?<!but)(?<=\w) also(?= )"
+    ),
+    fronted=re.compile(r"(?:In|On|At|By|For|With|Under|After|Before|Since|When|If|As|Over|During|According|Among|Today)\b|\w+ly$"),
+    aside=re.compile(
+        r" ?\((?:[Ss]ee|[Rr]ead|[Mm]ore on|[Hh]ere|[Cc]lick|PDF|pdf)\b[^()]*\)"
+        r"|^(?:[“\"].*[”\"] )?[^.“”\"]{3,80}, \d{1,2} [A-Z][a-z]+ \d{4} (?=[A-Z])"
+        r"|^(?:Here['’]s what we found|The bottom line|Bottom line|Our finding|The short answer): "
+    ),
+    back_reference=re.compile(
+        r"(?:^|^[^,“\"]{0,50}, (?=[a-z])|[“\"](?=[A-Z])|\b(?:said|says|noted|added|told us)(?: that)? (?!s?he|his|her))[“\"]?(?i:"
+        rf"he|she|they|his|her|their|its|it(?!{_DUMMY_IT})|that(?=['’]s| is| was| would| means| does)|these|those(?! who)"
+        r"|this(?! (?:year|week|month|claim|statement|post|photo|image|video|story|quote))|such(?! as))\b"
+        r"|^(?:That|Both(?! \w+(?: \w+)? and)|Neither(?!.* nor )|Others?|Another|Then|There,|Here|Otherwise|Or|Nor|Which"
+        r"|(?:Each|All|Some|Most|None|One|Two|Three)(?= (?:is|are|was|were|has|have|had|said)\b)|Later|Earlier|Since then"
+        r"|As a result|As such|Doing so|Same|Similar|Together|Combined|Not so|Add|Take|Consider|Compare|Note|Look"
+        r"|The (?:other|same|rest|remain\w+|first|second|third|next|result|reason|answer|difference|two|problem))\b"
+        rf"|(?:\b(?:in|of|by|at|for|on|to|from|during|under|over|with|using|about|since|than|but|and) that|\bth[eo]se|\bthis(?! year))"
+        rf" (?:\w+ )?{_THING}\b|\bthe (?:latter|former\W*$)|\b(?:[Oo]f|[Aa]mong) (?:th[eo]se|them|that)(?=,| (?:are|were|is|was)\b)"
+        r"|^\W*(?:\w+ ){1,3}(?:th[eo]se(?! who)|them|this(?! year| claim)|him)\b|\b(?:do|did|does|doing) (?:so|that)\b"
+    ),
+    definite=re.compile(
+        r"\b[Tt]he ("
+        + any_of("""
+            study report bill law survey poll analysis measure legislation proposal plan program agency group
+            organization company department committee center case lawsuit ruling rule order letter memo paper audit
+            amendment provision project list chart table site website article story document vote board council deal
+            figure estimate incident event man woman authors? researchers change policy resolution index database
+        """)
+        + r")\b(?! (?:of|by|from|that|for|on|in \d)\b)"
+    ),
+    narration=re.compile(
+        r"(?i:\b(?:we|our|us)\b(?<!US)(?<!told us)(?<!tells us))(?! (?:(?:also |still )?(?:found|find)|could(?: not|n['’]t)? find"
+        r"|(?:did|do|can|have)(?: ?not|n?['’]t) (?:find|see|found|seen)|were unable|(?:research|search|review|analysis) "
+        r"(?:found|show|turned)))|\bI\b(?!-)|\b(?i:you|your|let['’]s|readers?)\b"
+        r"|\bflagged as part of|\b[Hh]ere['’]s|\b[Hh]ere (?:is|are)\b|\b(?:chart|table|graph|graphic|list) (?:below|above)"
+        r"|\b(?:shown|noted|listed|described|mentioned|cited) (?:below|above|earlier)|\bhere(?= and here|\W*$)"
+        r"|\b(?:not|n['’]t|never) (?:\w+ )?(?:respond|reply|return|get back|hear back)|\b(?:for|to) comment\b"
+        r"|\bPolitiFact(?: \w+)? (?:\w+ed to|asked|reached|contacted|looked|checked|examined|will)|\bfact[- ]check"
+        r"|\bcaught (?:the|PolitiFact)|\b(?:[Pp]hoto|[Ii]mage|[Ss]ource|[Cc]redit|[Mm]yth|[Cc]laim):|^[\w .]{2,25}: "
+        r"|\bcloser look|\bmore on th(?:at|is)|\b(?:shared|viewed|retweeted) (?:more than |over |nearly )?[\d,]+ times"
+    ),
+    other_claim=re.compile(
+        r"\b(?:similar|another|separate|earlier|previous|related|other|different) (?:\w+ )?(?:claim|statement|assertion)s?\b"
+        r"|\b(?:has|have|had) (?:previously|repeatedly) (?:said|claimed|checked)|\bPolitiFact\b(?<!told PolitiFact)"
+    ),
+    conclusion=re.compile(
+        r"^(?:So\b(?! far)|Thus|Therefore|In (?:short|sum|other words|reality|fact|the end|conclusion)|All (?:told|in all)"
+        r"|Overall|Ultimately|Either way|(?:The b|B)ottom line|Here['’]s what we found|The (?:short answer|reality|truth))"
+        r"|\b(?:[Ww]e found|[Ee]xperts (?:\w+ ){0,3}(?:said|say|agree|told))"
+    ),
+    conclusion_heading=re.compile(
+        r"(?i)(?:our |the |in )?(?:ruling|rating|verdict|conclusions?|summary|bottom line|summing up)\W*"
+    ),
+    refutation=whole_words(
+        _WRONG,
+        r"no (?:\w+ ){0,2}(?:evidence|proof|records?|basis|data|indication|mention|sign|such|reports?|support)",
+        r"(?:not|n['’]t|never) (?:\w+ )?(?:true|accurate|correct|right|the case|the same|real|mean|support|say|said"
+        r"|show|prove|happen|exist|find|hold up|add up|account|include|mention|back|tell the)",
+        any_of(r"""
+            fake misle[ad]\w* mis(?:represent|interpret|quot|stat|character|constru|read|identif|label|tak|spoke)\w*
+            exaggerat\w* overstat\w* photoshop\w* overblown oversimplif\w* distort\w* a_stretch cherry-?\w* ignor(?:es|ing)
+            omit\w* lea(?:ves?|ving)_out left_out out_of_context outdated out_of_date flaw\w* fabricat\w* doctored
+            altered manipulated made[-_]up(?!_of) satir\w* parody hoax debunk\w* disprov\w* refut\w* contradict\w*
+            un(?:proven|supported|substantiated) dubious questionable conflat\w* erroneous\w* actually in_reality
+            too_(?:far|high|low) far_(?:from|less|fewer|lower|short\w*|smaller) nowhere_near falls?_short the_opposite
+        """),
+    ),
+    confirmation=whole_words(
+        r"(?:is|are|was|were|['’]s) (?:\w+ly )?(?:right|correct|accurate|true|close|on (?:target|track|solid|point))",
+        r"confirm(?:s|ed)|indeed|back(?:s|ed)? up|checks? out|holds? up|bears? out|borne out|in line with|has a point",
+        r"match(?:es|ed)|supports? (?:the|his|her|\w+['’]s) (?:claim|statement|point)|did in fact|just as",
+    ),
+    claim_noun=re.compile(
+        rf"(?:\b(?:[Tt]h(?:e|is)|[Hh]is|[Hh]er)|['’]s?) (?:\w+ )?(?:{_CLAIM}|quote|photo|image|video|point)\b"
+    ),
+)
+
+_BODY = any_of("Party Committee Association Fund League Chamber Council Union Institute Foundation Coalition Board")
+
+_CLAIM_LINES = ClaimLines(
+    quoted="{speaker} said, {claim}",
+    reported="{speaker} claimed that {claim}",
+    verbatim="{speaker} claimed: {claim}",
+    unknown_speaker="The source",
+    speakers=(
+        (re.compile(r"(?i)^(?:viral|chain|anonymous|text|robo)\b[\w -]*[^s]$"), r"A \g<0>"),
+        (re.compile(r"^(?:Facebook|Instagram|TikTok|Twitter|YouTube|Social media) (?:post|video|user)$"), r"A \g<0>"),
+        (re.compile(r"^A Viral"), "A viral"),
+        (re.compile(r"^A Chain"), "A chain"),
+        (re.compile(r"^A (?=[AI])"), "An "),
+        (re.compile(rf"^(?!The |A )(?=.*\w {_BODY}\b|{_BODY} (?:of|for) )"), "The "),
+    ),
+    styles=(
+        (re.compile(r"(?:Says?|Said|Claims|Claimed)[,:]? (?:that )?(?P<claim>.+)"), "{speaker} claimed {claim}"),
+        (re.compile(r"Quote[sd] (?P<claim>.+\bsaying\b.+)"), "{speaker} claimed to quote {claim}"),
+        (re.compile(r"Shows (?P<claim>.+)"), "{speaker} claimed to show {claim}"),
+        (re.compile(r"Accuse[sd] (?P<claim>.+)"), "{speaker} accused {claim}"),
+        (
+            re.compile(r"(?:On|Regarding|Speaking (?:of|about)) (?P<topic>[^:\"“]{3,80}): (?P<claim>[\"“].+)"),
+            "{speaker} said of {topic}, {claim}",
+        ),
+    ),
+    first_person=re.compile(r"\bI\b|\b(?i:we|my|our|me|you|your)\b"),
+)
+
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
 )
@@ -216,4 +405,7 @@ LANGUAGE = Language(
         for label in labels.split()
     },
     phrases=_PHRASES,
+    voices=_VOICES,
+    prose=_PROSE,
+    claim_lines=_CLAIM_LINES,
 )

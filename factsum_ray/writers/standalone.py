@@ -1,0 +1,150 @@
+"""A report's sentences made fit to be read out of their place, where they can be."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from factsum_ray.corpus.languages import FULL_NAME, get_language
+from factsum_ray.corpus.quotations import quoting
+from factsum_ray.corpus.ratings import is_rating, reason_in
+from factsum_ray.corpus.words import is_common_word
+from factsum_ray.evaluate.checkers import Report
+from factsum_ray.extraction.cues import Cues, sentence_cues
+from factsum_ray.extraction.voices import MOSTLY_QUOTED, Voice, find_voices
+
+MIN_WORDS, MAX_WORDS = 4, 70
+ROLE_WORDS = 12
+_FULL_NAME = re.compile(rf"(?=\b({FULL_NAME}))")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A sentence of the report that a draft may take."""
+
+    index: int
+    in_place: str  # as it reads after the sentence before it
+    alone: str  # as it reads without; empty if it cannot
+    cues: Cues
+    speaker: str  # the surname of the source that it quotes, if any
+    from_rating: bool  # it is the reason that a rating gave
+
+
+class Pieces:
+    """Makes a report's pieces on demand: a draft looks only at the best few."""
+
+    def __init__(self, report: Report) -> None:
+        self._row: Mapping[str, Any] = report.row
+        self._guard = report.guard
+        self._sentences: Sequence[str] = self._row["sentences"]
+        self._language = get_language(self._row["language"])
+        self.voices = find_voices(self._row)
+        self.piece = cache(self._piece)
+        self.introduction = cache(self._introduction)
+
+    def passage(self, index: int, longest: int) -> list[Piece]:
+        """The sentence, after those that it needs before it; empty if one is unfit or they are more than `longest`."""
+        piece = self.piece(index) if index >= 0 and longest else None
+        if piece is None:
+            return []
+        if piece.alone:
+            return [piece]
+        before = self.passage(index - 1, longest - 1)
+        return [*before, piece] if before else []
+
+    def write(self, pieces: Sequence[Piece], claim_line: str) -> list[tuple[str, tuple[int, ...]]]:
+        """The text of each of these pieces when they are read in order, with the sentences that it came from."""
+        written: list[tuple[str, tuple[int, ...]]] = []
+        chosen = {piece.index for piece in pieces}
+        so_far = claim_line
+        for piece in pieces:
+            text = piece.in_place if piece.index - 1 in chosen else piece.alone
+            sources: tuple[int, ...] = (piece.index,)
+            if piece.speaker and piece.speaker not in so_far and (found := self.introduction(piece.speaker)):
+                name, role, source = found
+                if name not in text and (place := self._speaker_place(text)):
+                    ending = "," * bool(role and text[place.stop :][:1] not in {",", "."})
+                    text = f"{text[: place.start]}{name}{', ' * bool(role)}{role}{ending}{text[place.stop :]}"
+                    sources = (piece.index, source)
+            written.append((text, sources))
+            so_far += f" {text}"
+        return written
+
+    def _piece(self, index: int) -> Piece | None:
+        prose, code, voice = self._language.prose, self._language.code, self.voices[index]
+        text = _capitalised(prose.aside.sub("", self._sentences[index]))
+        if from_rating := is_rating(text, code):
+            text = reason_in(text, code)
+        if not MIN_WORDS <= len(text.split()) <= MAX_WORDS:
+            return None
+        if text != self._sentences[index]:
+            voice = voice._replace(quoting=quoting(text, voice.quoting.starts_inside))
+        cues = sentence_cues(text, voice, self._row)
+        if self._is_unfit(index, text, voice, cues) or not self._guard.allows(text):
+            return None
+        alone = self._without_connectives(text)
+        if (place := self._speaker_place(alone)) and alone[place].lower() in self._language.voices.pronouns:
+            alone = f"{alone[: place.start]}{voice.speaker}{alone[place.stop :]}" if voice.speaker else ""
+        if prose.back_reference.search(alone) or (alone != text and not self._guard.allows(alone)):
+            alone = ""
+        return Piece(index, text, alone, cues, voice.speaker, from_rating)
+
+    def _is_unfit(self, index: int, text: str, voice: Voice, cues: Cues) -> bool:
+        """Whether the sentence is no finding of the report, or would pass for one that it is not."""
+        if cues.broken_quotation or cues.narration or cues.question or cues.other_claim:
+            return True
+        if text.count("(") != text.count(")") or not (text[0].isalnum() or text[0] in '"“„$£€'):
+            return True
+        if cues.claimant and not self._language.voices.admission.search(voice.quoting.outside):
+            return True
+        if cues.quoted > MOSTLY_QUOTED and not cues.attributed:
+            return True
+        # What follows a colon is a list or a block of someone's words, which has no quotation marks to show it.
+        start = max(place for place in range(index + 1) if self.voices[place].opens_paragraph)
+        return start > 0 and self._sentences[start - 1].endswith(":") and self.voices[start - 1].attributed
+
+    def _without_connectives(self, text: str) -> str:
+        def drop(match: re.Match[str]) -> str:
+            before = text[: match.start()]
+            if quoting(before).ends_inside:
+                return match[0]
+            # In "In May, however, it fell" the first comma has work of its own.
+            return "," if match[0].startswith(",") and match[0].endswith(",") and self._is_fronted(before) else ""
+
+        return _capitalised(self._language.prose.connective.sub(drop, text))
+
+    def _is_fronted(self, words: str) -> bool:
+        return bool(self._language.prose.fronted.match(words))
+
+    def _speaker_place(self, text: str) -> slice | None:
+        """Where the sentence names who speaks, outside its quotations."""
+        for match in self._language.voices.speaker.finditer(text):
+            start, end = match.span(match.lastindex or 0)
+            if not quoting(text[:start]).ends_inside:
+                return slice(start, end)
+        return None
+
+    def _introduction(self, surname: str) -> tuple[str, str, int] | None:
+        """The full name and the role that the report gives this person, and where; None unless it is one person."""
+        found = [(name, end, index) for name, end, index in self._full_names if name.endswith(f" {surname}")]
+        if not found or len({name.split()[0] for name, _, _ in found}) > 1:
+            return None
+        name, end, index = found[0]
+        role = self._language.voices.role.match(self._sentences[index], end)
+        return name, role[1] if role and len(role[1].split()) <= ROLE_WORDS else "", index
+
+    @cached_property
+    def _full_names(self) -> list[tuple[str, int, int]]:
+        """Each pair of capitalised words that may be a person's name, with its end and its sentence."""
+        return [
+            (match[1], match.end(1), index)
+            for index, sentence in enumerate(self._sentences)
+            for match in _FULL_NAME.finditer(sentence)
+            if match[1].split()[0].lower() not in self._language.stop_words
+            and not (match.start() == 0 and is_common_word(match[1].split()[0], self._language.code))
+        ]
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:] if text[:2].islower() else text
