@@ -1,6 +1,6 @@
 """An extractive draft: the report's sentences that, by the ranker's scores, best match the justification together."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,8 @@ def extractive_draft(row: Mapping[str, Any], allows: Callable[[str], bool], word
     sentences = row["sentences"]
     terms = find_terms(sentences)
     wanted = words or JUSTIFICATION_WORDS
-    chances = _chances(terms, row)[terms.term]
-    again = chances * REPEAT_DISCOUNT
-    worth = terms.weights[terms.term] * chances * again**terms.earlier
-    # The chances only share out each sentence's expected matches among its terms.
-    expected = np.asarray(row["score"]) * (terms.lengths + EXTRA_WORDS)
-    worth *= expected[terms.sentence] / np.bincount(terms.sentence, worth)[terms.sentence]
+    worth, again = _worth(terms, row)
+    again = again[terms.term]
 
     chosen: list[int] = []
     is_open = np.ones(len(sentences), bool)
@@ -52,6 +48,37 @@ def extractive_draft(row: Mapping[str, Any], allows: Callable[[str], bool], word
                 is_open &= [sentence != sentences[index] for sentence in sentences]
                 break
     return sorted(chosen)
+
+
+def expected_matches(row: Mapping[str, Any], indexes: Sequence[int], sets: np.ndarray) -> np.ndarray:
+    """How much of a justification each set of these sentences should match, with repeated wording discounted.
+
+    `sets` has a row for each set and a column for each of `indexes`: the sentence's weight, or 0 if it is not in.
+    """
+    terms = find_terms(row["sentences"])
+    worth_of_use, again = _worth(terms, row)
+    column = np.full(len(terms.lengths), -1)
+    column[list(indexes)] = range(len(indexes))
+    wanted = column[terms.sentence] >= 0
+    worth, uses = np.zeros((2, len(indexes), len(terms.codes)))
+    places = column[terms.sentence[wanted]], terms.term[wanted]
+    np.add.at(worth, places, worth_of_use[wanted])
+    np.add.at(uses, places, 1)
+    shared = (uses > 0).sum(axis=0) > 1
+    # n uses of a term are worth 1 + again + again² + …, which is in proportion to 1 - againⁿ.
+    members, again, uses = sets > 0, again[shared], uses[:, shared]
+    kept = (1 - again ** (members @ uses)) / (members @ (1 - again**uses)).clip(min=1e-9)
+    return sets @ worth[:, ~shared].sum(axis=1) + (sets @ worth[:, shared] * kept).sum(axis=1)
+
+
+def _worth(terms: Terms, row: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The expected matches of each use of a term; and for each term, the share of that which another use would have."""
+    chances = _chances(terms, row)
+    again = chances * REPEAT_DISCOUNT
+    worth = (terms.weights * chances)[terms.term] * again[terms.term] ** terms.earlier
+    # The chances only share out each sentence's expected matches among its terms.
+    expected = np.asarray(row["score"]) * (terms.lengths + EXTRA_WORDS)
+    return worth * expected[terms.sentence] / np.bincount(terms.sentence, worth)[terms.sentence], again
 
 
 def _chances(terms: Terms, row: Mapping[str, Any]) -> np.ndarray:

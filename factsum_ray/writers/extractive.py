@@ -14,8 +14,7 @@ from factsum_ray.writers.deciding import ranked_choices
 from factsum_ray.writers.standalone import Pieces
 
 ATTEMPTS = 8
-DRAFT_WORDS = 100
-LEAST_REASON_WORDS = 55
+REASON_WORDS = 75
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,7 @@ def write_draft(report: Report, recipe: Recipe, words: int | None) -> Draft:
     if not line:
         return _plain_draft(report, "", recipe.draft.words or words, lambda sentence: True)
     pieces = Pieces(report)
-    total = recipe.draft.words or DRAFT_WORDS
-    room = max(total - len(line.split()), total * 55 // 100)
+    room = recipe.draft.words or min(words or REASON_WORDS, REASON_WORDS)
     drafts = []
     for choice in islice(ranked_choices(report, pieces, room, recipe.draft.sentences), ATTEMPTS):
         drafts.append(draft := Draft(line, *zip(*pieces.write(choice, line), strict=True)))

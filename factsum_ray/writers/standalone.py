@@ -3,20 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
-from factsum_ray.corpus.languages import FULL_NAME, get_language
+from factsum_ray.corpus.languages import get_language
 from factsum_ray.corpus.quotations import quoting
 from factsum_ray.corpus.ratings import is_rating, reason_in
-from factsum_ray.corpus.words import is_common_word
 from factsum_ray.evaluate.checkers import Report
 from factsum_ray.extraction.cues import Cues, sentence_cues
 from factsum_ray.extraction.voices import MOSTLY_QUOTED, Voice, find_voices
+from factsum_ray.writers.people import People
 
 MIN_WORDS, MAX_WORDS = 4, 70
-ROLE_WORDS = 12
-_FULL_NAME = re.compile(rf"(?=\b({FULL_NAME}))")
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,6 @@ class Piece:
     in_place: str  # as it reads after the sentence before it
     alone: str  # as it reads without; empty if it cannot
     cues: Cues
-    speaker: str  # the surname of the source that it quotes, if any
     from_rating: bool  # it is the reason that a rating gave
 
 
@@ -41,7 +38,7 @@ class Pieces:
         self._language = get_language(self._row["language"])
         self.voices = find_voices(self._row)
         self.piece = cache(self._piece)
-        self.introduction = cache(self._introduction)
+        self._people = People(self._sentences, {voice.speaker for voice in self.voices}, self._language)
 
     def passage(self, index: int, longest: int) -> list[Piece]:
         """The sentence, after those that it needs before it; empty if one is unfit or they are more than `longest`."""
@@ -59,15 +56,9 @@ class Pieces:
         chosen = {piece.index for piece in pieces}
         so_far = claim_line
         for piece in pieces:
-            text = piece.in_place if piece.index - 1 in chosen else piece.alone
-            sources: tuple[int, ...] = (piece.index,)
-            if piece.speaker and piece.speaker not in so_far and (found := self.introduction(piece.speaker)):
-                name, role, source = found
-                if name not in text and (place := self._speaker_place(text)):
-                    ending = "," * bool(role and text[place.stop :][:1] not in {",", "."})
-                    text = f"{text[: place.start]}{name}{', ' * bool(role)}{role}{ending}{text[place.stop :]}"
-                    sources = (piece.index, source)
-            written.append((text, sources))
+            text = piece.in_place if piece.index - 1 in chosen else piece.alone or piece.in_place
+            text, introductions = self._people.introduce(text, so_far)
+            written.append((text, tuple(dict.fromkeys([piece.index, *introductions]))))
             so_far += f" {text}"
         return written
 
@@ -86,9 +77,12 @@ class Pieces:
         alone = self._without_connectives(text)
         if (place := self._speaker_place(alone)) and alone[place].lower() in self._language.voices.pronouns:
             alone = f"{alone[: place.start]}{voice.speaker}{alone[place.stop :]}" if voice.speaker else ""
+        elif index and (pronoun := self._language.voices.opening_pronoun.match(alone)):
+            if name := self._people.only_name_in(self._sentences[index - 1]):
+                alone = name + ("’s" if pronoun["possessive"] else "") + alone[pronoun.end() :]
         if prose.back_reference.search(alone) or (alone != text and not self._guard.allows(alone)):
             alone = ""
-        return Piece(index, text, alone, cues, voice.speaker, from_rating)
+        return Piece(index, text, alone, cues, from_rating)
 
     def _is_unfit(self, index: int, text: str, voice: Voice, cues: Cues) -> bool:
         """Whether the sentence is no finding of the report, or would pass for one that it is not."""
@@ -124,26 +118,6 @@ class Pieces:
             if not quoting(text[:start]).ends_inside:
                 return slice(start, end)
         return None
-
-    def _introduction(self, surname: str) -> tuple[str, str, int] | None:
-        """The full name and the role that the report gives this person, and where; None unless it is one person."""
-        found = [(name, end, index) for name, end, index in self._full_names if name.endswith(f" {surname}")]
-        if not found or len({name.split()[0] for name, _, _ in found}) > 1:
-            return None
-        name, end, index = found[0]
-        role = self._language.voices.role.match(self._sentences[index], end)
-        return name, role[1] if role and len(role[1].split()) <= ROLE_WORDS else "", index
-
-    @cached_property
-    def _full_names(self) -> list[tuple[str, int, int]]:
-        """Each pair of capitalised words that may be a person's name, with its end and its sentence."""
-        return [
-            (match[1], match.end(1), index)
-            for index, sentence in enumerate(self._sentences)
-            for match in _FULL_NAME.finditer(sentence)
-            if match[1].split()[0].lower() not in self._language.stop_words
-            and not (match.start() == 0 and is_common_word(match[1].split()[0], self._language.code))
-        ]
 
 
 def _capitalised(text: str) -> str:

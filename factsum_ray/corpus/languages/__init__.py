@@ -54,8 +54,10 @@ class Voices:
     claimant: re.Pattern[str]  # the claimant, their staff or the post that made the claim speaks
     staff: re.Pattern[str]  # its one matching group is the full name of someone who speaks for the claimant
     pronouns: frozenset[str]  # those of one person
-    admission: re.Pattern[str]
+    opening_pronoun: re.Pattern[str]  # a surname can replace it, with ’s if the group `possessive` matches
+    admission: re.Pattern[str]  # they own to an error, or the report goes on to answer them
     role: re.Pattern[str]  # follows a full name; its group says who that is
+    title: re.Pattern[str]  # ends where a full name starts, and says who that is
 
 
 @dataclass(frozen=True, eq=False)

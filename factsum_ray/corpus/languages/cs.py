@@ -126,8 +126,10 @@ _VOICES = Voices(
     ),
     staff=re.compile(rf"(?:{CLAIMANT}|[Jj]eho|[Jj]ejí) (?:\w+ )?(?:mluvčí|asistent\w*|porad\w+) ({FULL_NAME})"),
     pronouns=word_set("on ona"),
+    opening_pronoun=re.compile(r"Ona?(?= )(?P<possessive>)"),
     admission=whole_words(r"přiznal\w?|připustil\w?|uznal\w?|omluvil\w?|přeřekl\w?|spletl\w?|opravil\w?"),
     role=re.compile(r", ((?:ředitel|mluvčí|profesor|ekonom|analyti|předsed)[\w ]{0,60})[,.]"),
+    title=re.compile(r"\b(?:ředitel|mluvčí|profesor|ekonom|analyti|předsed|ministr|premiér)\w* (?:\w+ ){0,2}$"),
 )
 
 _DEMONSTRATIVE = any_of(r"""

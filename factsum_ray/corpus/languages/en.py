@@ -187,24 +187,29 @@ _STAFF = any_of(r"""
 """)
 _MEDIUM = any_of(r"""
     posts? memes? ads? advertisement commercial tweets? caption headline narrator announcer e-?mail mailer fl[iy]er
-    story article blog website site graphic text message (?:news|press)_release voice-?over
+    story article blog website site graphic rumou?r (?:news|press)_release voice-?over
+""")
+_ROLE = any_of(r"""
+    professor director economist fellow analyst spokes\w+ researcher scientist president expert scholar historian
+    attorney lawyer chair\w* dean editor officer manager executive specialist demographer
 """)
 _ADVERBS = r"(?: (?:also|later|then|has|had|have|further|again|first|even|\w+ly)){0,2}"
 _THEIR_SIDE = (
     rf"(?:{CLAIMANT}(?:['’]s?)?(?: \w+)?? {_STAFF}|{CLAIMANT}|\b(?:[Hh]is|[Hh]er|[Tt]he|[Aa]) (?:campaign|{_STAFF} for "
     rf"(?:the )?{CLAIMANT})(?: {_STAFF})?|\b(?:[Hh]is|[Hh]er) {_STAFF}|\b[Tt]he White House"
-    rf"|(?:\b(?:[Tt]h(?:e|is)|[Oo]ne|[Aa]nother)|{CLAIMANT}['’]s?)(?: [\w.,-]+){{0,3}}? {_MEDIUM})"
+    rf"|(?:\b(?:[Tt]h(?:e|is)|[Oo]ne|[Aa](?:n|nother)?)|{CLAIMANT}['’]s?)(?: [\w.,-]+){{0,3}}? {_MEDIUM})"
 )
 
 _VOICES = Voices(
     speech=whole_words(_SAID, "[Aa]ccording to", "found|concluded|reported|reads|states|called|described|saying"),
     speaker=re.compile(
-        rf"\b({NAME}|s?he)(?:, [^“”]{{3,120}}?,)?{_ADVERBS} {_SAID}\b(?! {CAPITAL}\w+ {CAPITAL}\w+[,.])"
-        rf"|(?:[,”] (?:said|says|wrote)|[Aa]ccording to) (?:{NAME}\.? ){{0,4}}({NAME})"
+        rf"\b({NAME}|s?he)(?:, [^“”]{{3,120}}?,)?{_ADVERBS} (?:{_SAID}|cited|pointed)\b(?! {CAPITAL}\w+ {CAPITAL}\w+[,.])"
+        rf"|(?:[,”] (?:said|says|wrote)|[Aa]ccording to) (?:{NAME}\.? ){{0,4}}({NAME})(?=[,.]| (?:in|of|at) )"
     ),
     claimant=re.compile(
-        rf"{_THEIR_SIDE}(?:, [^“”]{{3,120}}?,)?{_ADVERBS} (?:{_SAID}|{_OFFERED})\b"
-        rf"|(?:[,”] (?:said|says|wrote|reads)|[Aa]ccording to) (?:{NAME} )?{_THEIR_SIDE}"
+        rf"(?<!\bas )(?<!\bthan )(?<!\bwhat )(?<!\bdate that )(?<!\bwhen ){_THEIR_SIDE}(?:, [^“”]{{3,120}}?,)?{_ADVERBS} "
+        rf"(?:{_SAID}|{_OFFERED}|(?:is|was|are) (?:accusing|claiming|saying))\b"
+        rf"|(?:[,”] (?:said|says|wrote|reads)|[Aa]ccording to) (?:{NAME} )?{_THEIR_SIDE}(?=[,.]| (?:in|on|at) | {NAME})"
     ),
     staff=re.compile(
         rf"(?:{CLAIMANT}(?:['’]s?)?|[Hh]is|[Hh]er|[Cc]ampaign)(?: \w+){{0,2}} {_STAFF},? ({FULL_NAME})"
@@ -213,19 +218,17 @@ _VOICES = Voices(
         rf"|{_STAFF} for [\w .]{{0,25}}{CLAIMANT}[\w’' ]{{0,20}}, ({FULL_NAME})"
     ),
     pronouns=word_set("he she"),
+    opening_pronoun=re.compile(r"(?:He|She|(?P<possessive>His|Her))(?= )"),
     admission=whole_words(
         r"misspoke|acknowledg\w+|conced\w+|admit\w*|retract\w*|apologi[sz]\w+|mistake\w*|erred|in error|corrected"
-        r"|meant to|should have|incorrectly|wrongly|falsely"
+        r"|meant to|should have|incorrectly|wrongly|falsely|(?<=, )but (?!s?he\b|said|added)\w+"
     ),
     role=re.compile(
         r", ((?!who|which|said|says|and|but|told|wrote|w[ae]|ha[sd]|is )"
         r"(?:an? |the )?[\w’' &-]{0,60}?"
-        + any_of(r"""
-            professor director economist fellow analyst spokes\w+ researcher scientist president expert scholar
-            historian attorney lawyer chair\w* dean editor officer manager executive specialist demographer
-        """)
-        + r"\b(?:[\w’' &-]|(?<=[A-Z])\.)*)(?:,(?! [A-Z])|\.$)"
+        rf"{_ROLE}\b(?:[\w’' &-]|(?<=[A-Z])\.)*)(?:,(?! [A-Z])|\.$)"
     ),
+    title=re.compile(rf"\b(?:{NAME} (?:of )?){{1,5}}(?:(?!said|told|and|by|to|with)[a-z]+ ){{0,2}}{_ROLE} $"),
 )
 
 _DUMMY_IT = (
@@ -250,7 +253,7 @@ _PROSE = Prose(
             Secondly Lastly Next Now Again Of_course To_be_(?:sure|fair|clear) For_(?:example|instance|starters)
             For_one(?:_thing)? (?:By|In)_(?:contrast|comparison) For_comparison On_the_other_hand What['’]s_more
             Similarly Likewise In_any_(?:case|event) Either_way Regardless At_the_same_time After_all Rather Instead
-            In_short In_sum All_told Specifically Separately Well Yes No Sure Granted Remember Put_another_way
+            For_context For_the_record At_the_end_of_the_day Suffice_it_to_say In_short In_sum All_told Specifically Separately Well Yes No Sure Granted Remember Put_another_way
             As_(?:we_)?(?:noted|mentioned|said)(?:_above|_earlier)? As_it_turns_out (?:More|Most)_important(?:ly)?
         """)
         + r",) |, (?:however|though|meanwhile|for example|for instance|in fact|too|then|on the other hand)"
@@ -260,6 +263,8 @@ _PROSE = Prose(
     aside=re.compile(
         r" ?\((?:[Ss]ee|[Rr]ead|[Mm]ore on|[Hh]ere|[Cc]lick|PDF|pdf)\b[^()]*\)"
         r"|^(?:[“\"].*[”\"] )?[^.“”\"]{3,80}, \d{1,2} [A-Z][a-z]+ \d{4} (?=[A-Z])"
+        r"|^(?:\d{1,2}\.|[•*]|--) +(?=[A-Z])|\bIt(?:['’]s| is) (?:also )?(?:important to note|worth noting) that (?=.{40})"
+        r"|(?<=[a-z]s) (?:that )?we (?:contacted|consulted|interviewed|reached out to|(?:spoke|talked) (?:to|with))(?= [a-z]+)"
         r"|^(?:Here['’]s what we found|The bottom line|Bottom line|Our finding|The short answer): "
     ),
     back_reference=re.compile(
@@ -268,11 +273,13 @@ _PROSE = Prose(
         r"|this(?! (?:year|week|month|claim|statement|post|photo|image|video|story|quote))|such(?! as))\b"
         r"|^(?:That|Both(?! \w+(?: \w+)? and)|Neither(?!.* nor )|Others?|Another|Then|There,|Here|Otherwise|Or|Nor|Which"
         r"|(?:Each|All|Some|Most|None|One|Two|Three)(?= (?:is|are|was|were|has|have|had|said)\b)|Later|Earlier|Since then"
-        r"|As a result|As such|Doing so|Same|Similar|Together|Combined|Not so|Add|Take|Consider|Compare|Note|Look"
+        r"|As a result|As such|Doing so|Same|Similar|Together|Combined|Not so|There (?:are|is) (?:some |an? )?(?:exception|caveat)s?|One other|To (?:that|the)|Add|Take|Consider|Compare|Note|Look"
         r"|The (?:other|same|rest|remain\w+|first|second|third|next|result|reason|answer|difference|two|problem))\b"
         rf"|(?:\b(?:in|of|by|at|for|on|to|from|during|under|over|with|using|about|since|than|but|and) that|\bth[eo]se|\bthis(?! year))"
         rf" (?:\w+ )?{_THING}\b|\bthe (?:latter|former\W*$)|\b(?:[Oo]f|[Aa]mong) (?:th[eo]se|them|that)(?=,| (?:are|were|is|was)\b)"
         r"|^\W*(?:\w+ ){1,3}(?:th[eo]se(?! who)|them|this(?! year| claim)|him)\b|\b(?:do|did|does|doing) (?:so|that)\b"
+        r"|[,”\"] (?:it|they|the (?:page|site|report|agency)) (?:said|says|wrote)\b|^One (?:claims|says|shows|reads)|^Whatever their"
+        r"|^The (?:final|last|latest|official,)|\bin that (?!the|it|he|she|they)\w+|^(?:When|If|Although|While) (?:s?he|they)\b"
     ),
     definite=re.compile(
         r"\b[Tt]he ("
@@ -280,12 +287,12 @@ _PROSE = Prose(
             study report bill law survey poll analysis measure legislation proposal plan program agency group
             organization company department committee center case lawsuit ruling rule order letter memo paper audit
             amendment provision project list chart table site website article story document vote board council deal
-            figure estimate incident event man woman authors? researchers change policy resolution index database
+            statement image page figure estimate incident event man woman authors? researchers change policy resolution index database
         """)
         + r")\b(?! (?:of|by|from|that|for|on|in \d)\b)"
     ),
     narration=re.compile(
-        r"(?i:\b(?:we|our|us)\b(?<!US)(?<!told us)(?<!tells us))(?! (?:(?:also |still )?(?:found|find)|could(?: not|n['’]t)? find"
+        r"\b(?:[Ww]e|[Oo]ur|us)\b(?<!told us)(?<!tells us)(?! (?:(?:also |still )?(?:found|find)|could(?: not|n['’]t)? find"
         r"|(?:did|do|can|have)(?: ?not|n?['’]t) (?:find|see|found|seen)|were unable|(?:research|search|review|analysis) "
         r"(?:found|show|turned)))|\bI\b(?!-)|\b(?i:you|your|let['’]s|readers?)\b"
         r"|\bflagged as part of|\b[Hh]ere['’]s|\b[Hh]ere (?:is|are)\b|\b(?:chart|table|graph|graphic|list) (?:below|above)"
@@ -293,11 +300,14 @@ _PROSE = Prose(
         r"|\b(?:not|n['’]t|never) (?:\w+ )?(?:respond|reply|return|get back|hear back)|\b(?:for|to) comment\b"
         r"|\bPolitiFact(?: \w+)? (?:\w+ed to|asked|reached|contacted|looked|checked|examined|will)|\bfact[- ]check"
         r"|\bcaught (?:the|PolitiFact)|\b(?:[Pp]hoto|[Ii]mage|[Ss]ource|[Cc]redit|[Mm]yth|[Cc]laim):|^[\w .]{2,25}: "
+        r"|\bcan be found|\blink(?:s|ed) to (?:an?|the) |\bThere are (?:two|three|several|a few) (?:\w+ )?(?:parts|things|ways)"
+        r"|\b[Tt]his (?:fact|item)|\b(?:brings|turn|back) (?:us )?to the (?:claim|question)|\bThe (?:chart|table) (?!shows)"
         r"|\bcloser look|\bmore on th(?:at|is)|\b(?:shared|viewed|retweeted) (?:more than |over |nearly )?[\d,]+ times"
     ),
     other_claim=re.compile(
         r"\b(?:similar|another|separate|earlier|previous|related|other|different) (?:\w+ )?(?:claim|statement|assertion)s?\b"
         r"|\b(?:has|have|had) (?:previously|repeatedly) (?:said|claimed|checked)|\bPolitiFact\b(?<!told PolitiFact)"
+        r"|\b(?:previous|earlier|past) fact"
     ),
     conclusion=re.compile(
         r"^(?:So\b(?! far)|Thus|Therefore|In (?:short|sum|other words|reality|fact|the end|conclusion)|All (?:told|in all)"
@@ -318,12 +328,13 @@ _PROSE = Prose(
             omit\w* lea(?:ves?|ving)_out left_out out_of_context outdated out_of_date flaw\w* fabricat\w* doctored
             altered manipulated made[-_]up(?!_of) satir\w* parody hoax debunk\w* disprov\w* refut\w* contradict\w*
             un(?:proven|supported|substantiated) dubious questionable conflat\w* erroneous\w* actually in_reality
+            unlikely overreach\w* no_longer not_necessarily fictional fictitious
             too_(?:far|high|low) far_(?:from|less|fewer|lower|short\w*|smaller) nowhere_near falls?_short the_opposite
         """),
     ),
     confirmation=whole_words(
         r"(?:is|are|was|were|['’]s) (?:\w+ly )?(?:right|correct|accurate|true|close|on (?:target|track|solid|point))",
-        r"confirm(?:s|ed)|indeed|back(?:s|ed)? up|checks? out|holds? up|bears? out|borne out|in line with|has a point",
+        r"confirm(?:s|ed)|verifie[sd]|indeed|d(?:oes|id|o)(?= (?:have|show|rank|say|vote|lead|appear|make|include))|back(?:s|ed)? up|checks? out|holds? up|bears? out|borne out|in line with|has a point",
         r"match(?:es|ed)|supports? (?:the|his|her|\w+['’]s) (?:claim|statement|point)|did in fact|just as",
     ),
     claim_noun=re.compile(
@@ -344,10 +355,11 @@ _CLAIM_LINES = ClaimLines(
         (re.compile(r"^A Viral"), "A viral"),
         (re.compile(r"^A Chain"), "A chain"),
         (re.compile(r"^A (?=[AI])"), "An "),
-        (re.compile(rf"^(?!The |A )(?=.*\w {_BODY}\b|{_BODY} (?:of|for) )"), "The "),
+        (re.compile(rf"^(?!The |A )(?=.*\w {_BODY}(?:$| of )|{_BODY} (?:of|for) )"), "The "),
     ),
     styles=(
-        (re.compile(r"(?:Says?|Said|Claims|Claimed)[,:]? (?:that )?(?P<claim>.+)"), "{speaker} claimed {claim}"),
+        (re.compile(r"(?:Says?|Said) (?P<claim>(?:of|about) [^,]+[,:] [\"“].+)"), "{speaker} said {claim}"),
+        (re.compile(r"(?:Says?|Said|Claims|Claimed)(?: that)?[,:]? (?P<claim>.+)"), "{speaker} claimed that {claim}"),
         (re.compile(r"Quote[sd] (?P<claim>.+\bsaying\b.+)"), "{speaker} claimed to quote {claim}"),
         (re.compile(r"Shows (?P<claim>.+)"), "{speaker} claimed to show {claim}"),
         (re.compile(r"Accuse[sd] (?P<claim>.+)"), "{speaker} accused {claim}"),
