@@ -17,6 +17,7 @@ from factsum_ray.writers.standalone import Piece, Pieces
 
 PASSAGES = 11  # every combination of this many is tried
 PASSAGE_SENTENCES = 2
+WEAKEST = 0.5  # of the second best passage's promise: any less is filler
 LEAD_SENTENCES = 8
 NEAR_FIGURE = 0.1
 SAME_POINT = 0.7  # the share of the shorter sentence's words that the other has
@@ -28,6 +29,7 @@ OPPOSES = 0.6  # if it points away from the verdict
 RESTATES = 0.75  # if it has much of the claim's wording, which the claim line has given
 ANSWERS = 1.25
 FRAGMENT = 0.5  # if it is short and judges nothing
+OFF_TOPIC = 0.85
 ON_TOPIC = 1.2
 CONCLUDES = 1.12
 RULING = 1.8  # if it is the reason in a rating, or stands under a heading such as "Our ruling"
@@ -94,8 +96,9 @@ def _best_passages(
 
     passages = [passage for passage in passages if all(judged[index].weight for index in passage)]
     passages.sort(key=promise, reverse=True)
-    challenging = [passage for passage in passages[PASSAGES:] if any(judged[index].challenges for index in passage)]
-    best = passages[:PASSAGES] + (challenging[:2] if judge.against else [])
+    strong = [passage for passage in passages[:PASSAGES] if promise(passage) >= WEAKEST * promise(passages[1])] if len(passages) > 1 else passages
+    challenging = [passage for passage in passages[len(strong) :] if any(judged[index].challenges for index in passage)]
+    best = strong + (challenging[:2] if judge.against else [])
     return [judged[index] for index in sorted({index for passage in best for index in passage})], best
 
 
@@ -150,6 +153,7 @@ class _Judge:
         about_claim = min(1, 0.2 + 1.2 * share + 0.4 * (cues.names_claimant or cues.claim_noun or matches))
         answer *= about_claim * (1 - cues.quoted / 2) * (not in_lead)
         weight = ANSWERS**answer * OPPOSES**opposition * QUOTED**cues.quoted * ON_TOPIC ** min(share, 0.6)
+        weight *= OFF_TOPIC ** (not (share or cues.names_claimant or cues.claim_noun or answer))
         weight *= LEAD**in_lead * CONCLUDES**cues.conclusion
         weight *= RULING ** (piece.from_rating or piece.index > self._ruling)
         weight *= FRAGMENT ** (len(text.split()) < MIN_WORDS and not (cues.refutation or confirms))

@@ -15,6 +15,7 @@ from factsum_ray.extraction.voices import MOSTLY_QUOTED, Voice, find_voices
 from factsum_ray.writers.people import People
 
 MIN_WORDS, MAX_WORDS = 4, 70
+HEADING_WORDS = 12
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,11 @@ class Pieces:
         """Whether the sentence is no finding of the report, or would pass for one that it is not."""
         if cues.broken_quotation or cues.narration or cues.question or cues.other_claim:
             return True
+        before = self._sentences[index - 1] if index else ""
+        if self._sentences[index][:2].islower() and self._sentences[index][0].islower():
+            return True
+        if len(before.split()) > HEADING_WORDS and before[-1].isalnum():  # the line was broken inside a sentence
+            return True
         if text.count("(") != text.count(")") or not (text[0].isalnum() or text[0] in '"“„$£€'):
             return True
         if cues.claimant and not self._language.voices.admission.search(voice.quoting.outside):
@@ -100,16 +106,9 @@ class Pieces:
 
     def _without_connectives(self, text: str) -> str:
         def drop(match: re.Match[str]) -> str:
-            before = text[: match.start()]
-            if quoting(before).ends_inside:
-                return match[0]
-            # In "In May, however, it fell" the first comma has work of its own.
-            return "," if match[0].startswith(",") and match[0].endswith(",") and self._is_fronted(before) else ""
+            return match[0] if quoting(text[: match.start()]).ends_inside else match["kept"] or ""
 
         return _capitalised(self._language.prose.connective.sub(drop, text))
-
-    def _is_fronted(self, words: str) -> bool:
-        return bool(self._language.prose.fronted.match(words))
 
     def _speaker_place(self, text: str) -> slice | None:
         """Where the sentence names who speaks, outside its quotations."""

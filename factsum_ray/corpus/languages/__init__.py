@@ -64,8 +64,7 @@ class Voices:
 class Prose:
     """What ties a sentence to its place in a report, and what it does there. These see a sentence as written."""
 
-    connective: re.Pattern[str]  # can be left out when the sentence before is
-    fronted: re.Pattern[str]  # opens a phrase that a comma must close: "In May"
+    connective: re.Pattern[str]  # can be left out when the sentence before is, except for its group `kept`
     aside: re.Pattern[str]  # can always be left out: a link's label, a quotation's credit
     back_reference: re.Pattern[str]  # needs the sentence before
     definite: re.Pattern[str]  # its group is a noun that needs an earlier mention: "the study"

@@ -140,17 +140,16 @@ _DEMONSTRATIVE = any_of(r"""
 _PROSE = Prose(
     connective=re.compile(
         r"^(?:Nicméně|Ale|Avšak|Ovšem|Jenže|A|Navíc|Dále|Naopak|Přesto|Proto|Tedy|Tudíž|Zároveň|Rovněž|Také),? "
-        r"(?!(?:se|si|by|js\w+|je|ho|mu|to|i) )|^(?:Dodejme|Doplňme|Připomeňme|Uveďme)(?: \w+)?, že (?!(?:se|si|by|js\w+) )"
-        r"|(?<=\w)(?<!\ba) (?:však|ale|ovšem|nicméně|tedy|totiž|tudíž|naopak|navíc|rovněž|také|taktéž|pak)(?= \w)(?! i )"
+        r"(?!(?:se|si|by|js\w+|je|ho|mu|to|i) )|^(?:Dodejme|Doplňme|Připomeňme|Uveďme|Je (?:třeba|nutné) (?:dodat|podotknout))(?: \w+)?, že (?!(?:se|si|by|js\w+) )"
+        r"|^(?P<kept>[^,;„\"]{1,60}?\w\w) (?:však|ale|ovšem|nicméně|tedy|totiž|tudíž|naopak|navíc|rovněž|také|taktéž|pak)(?= \w)(?! i )"
     ),
-    fronted=re.compile(r"(?:Pokud|Když|Jelikož|Protože)\b"),
     aside=re.compile(
-        r" ?\((?:\.?(?:pdf|docx?|xlsx?|pptx?)|viz|video|audio|zde|str\.|s\.|čas|graf|tab)[^()]*\)", re.IGNORECASE
+        r" ?\((?:\.?(?:pdf|docx?|xlsx?|pptx?)|viz|video|audio|zde|str\.|s\.|čas|graf|tab|[^()]*\bzde)[^()]*\)", re.IGNORECASE
     ),
     back_reference=re.compile(
         rf"(?i)^(?:\w+ ){{0,2}}{_DEMONSTRATIVE}\b(?!, (?:že|aby|zda|kte|co|jak))"
         r"|\b(?:t(?:ato|oto|ento|yto|ito|uto|ohoto|omuto|omto|ímto|éto|outo|ěchto|ěmto|ěmito)\b(?! (?:výrok|tvrzení))"
-        r"|(?:zmíněn|zmiňovan|uveden)(?:[ýáéí]|ého|ém|ých|ou)\b)"
+        r"|(?:zmíněn|zmiňovan|uveden)(?:[ýáéí]|ého|ém|ých|ou|ým|ými)\b)"
         r"|^(?:Jedná se|Jednalo se|Jde|Šlo|Další\w*|Druh\w+|Ob[aě]|Stejně|Podobn\w+|Obdobn\w+|Následně|Poté|Později"
         r"|Konkrétně|Například|Nicméně|Ale|Navíc|Dále|Naopak|Přesto|Proto|Zároveň|Rovněž|Také|Ostatní|Zbyl\w+"
         r"|Byl[aoiy]?|Měl[aoiy]?|Má|Uv[eá]d\w+|\w+(?:il|al|ila|ala|ili|ali|uje))\b"
@@ -208,7 +207,7 @@ LANGUAGE = Language(
         angl bc cca č čl čj doc dr gen ing judr kap mgr mj mudr např odst phdr písm plk popř pozn prof příp resp rndr
         sp srov str sv tab tj tzn tzv ul vč vs zejm zn
     """),
-    continuation=re.compile(r"(?:Kč|EUR|USD|CZK|ZŠ|Sb)\b"),
+    continuation=re.compile(r"(?:Kč|EUR|USD|CZK|ZŠ|LF|Sb)\b"),
     negative_prefix="ne",
     dangling=word_set("a ale do k ke na nebo o od po pro protože u v ve z za ze že který která které"),
     months=tuple(_MONTHS.split()),

@@ -203,12 +203,12 @@ _THEIR_SIDE = (
 _VOICES = Voices(
     speech=whole_words(_SAID, "[Aa]ccording to", "found|concluded|reported|reads|states|called|described|saying"),
     speaker=re.compile(
-        rf"\b({NAME}|s?he)(?:, [^“”]{{3,120}}?,)?{_ADVERBS} (?:{_SAID}|cited|pointed)\b(?! {CAPITAL}\w+ {CAPITAL}\w+[,.])"
+        rf"\b({NAME}|s?he)(?:, [^“”]{{3,150}}?,)?{_ADVERBS} (?:{_SAID}|cited|pointed|confirmed|estimated)\b(?! {CAPITAL}\w+ {CAPITAL}\w+[,.])"
         rf"|(?:[,”] (?:said|says|wrote)|[Aa]ccording to) (?:{NAME}\.? ){{0,4}}({NAME})(?=[,.]| (?:in|of|at) )"
     ),
     claimant=re.compile(
-        rf"(?<!\bas )(?<!\bthan )(?<!\bwhat )(?<!\bdate that )(?<!\bwhen ){_THEIR_SIDE}(?:, [^“”]{{3,120}}?,)?{_ADVERBS} "
-        rf"(?:{_SAID}|{_OFFERED}|(?:is|was|are) (?:accusing|claiming|saying))\b"
+        rf"(?<!\bas )(?<!\bthan )(?<!\bwhat )(?<!\bdate that )(?<!\bwhen ){_THEIR_SIDE}(?:, [^“”]{{3,150}}?,)?{_ADVERBS} "
+        rf"(?:{_SAID}|{_OFFERED}(?![,.]| (?:is|was|are|were) )|(?:is|was|are) (?:accusing|claiming|saying))\b"
         rf"|(?:[,”] (?:said|says|wrote|reads)|[Aa]ccording to) (?:{NAME} )?{_THEIR_SIDE}(?=[,.]| (?:in|on|at) | {NAME})"
     ),
     staff=re.compile(
@@ -256,15 +256,17 @@ _PROSE = Prose(
             For_context For_the_record At_the_end_of_the_day Suffice_it_to_say In_short In_sum All_told Specifically Separately Well Yes No Sure Granted Remember Put_another_way
             As_(?:we_)?(?:noted|mentioned|said)(?:_above|_earlier)? As_it_turns_out (?:More|Most)_important(?:ly)?
         """)
-        + r",) |, (?:however|though|meanwhile|for example|for instance|in fact|too|then|on the other hand)"
+        + r",) |^(?P<kept>(?:In|On|At|By|For|With|Under|After|Before|Since|When|If|As|Over|During|According|Among|Today"
+        r"|\w+ly\b)\b[^,;“\"]*,) (?:however|though|meanwhile|for example|for instance),"
+        r"|, (?:however|though|meanwhile|for example|for instance|in fact|too|then|on the other hand)"
         r"(?:,(?= (?!and|but|which|because|since))|(?=\.$))|(?<!but)(?<=\w) also(?= )"
     ),
-    fronted=re.compile(r"(?:In|On|At|By|For|With|Under|After|Before|Since|When|If|As|Over|During|According|Among|Today)\b|\w+ly$"),
     aside=re.compile(
         r" ?\((?:[Ss]ee|[Rr]ead|[Mm]ore on|[Hh]ere|[Cc]lick|PDF|pdf)\b[^()]*\)"
         r"|^(?:[“\"].*[”\"] )?[^.“”\"]{3,80}, \d{1,2} [A-Z][a-z]+ \d{4} (?=[A-Z])"
         r"|^(?:\d{1,2}\.|[•*]|--) +(?=[A-Z])|\bIt(?:['’]s| is) (?:also )?(?:important to note|worth noting) that (?=.{40})"
         r"|(?<=[a-z]s) (?:that )?we (?:contacted|consulted|interviewed|reached out to|(?:spoke|talked) (?:to|with))(?= [a-z]+)"
+        r"|^We [^.;“\"]{5,100}?,? (?:and|but) (?:it turns out|found) that "
         r"|^(?:Here['’]s what we found|The bottom line|Bottom line|Our finding|The short answer): "
     ),
     back_reference=re.compile(
@@ -278,7 +280,7 @@ _PROSE = Prose(
         rf"|(?:\b(?:in|of|by|at|for|on|to|from|during|under|over|with|using|about|since|than|but|and) that|\bth[eo]se|\bthis(?! year))"
         rf" (?:\w+ )?{_THING}\b|\bthe (?:latter|former\W*$)|\b(?:[Oo]f|[Aa]mong) (?:th[eo]se|them|that)(?=,| (?:are|were|is|was)\b)"
         r"|^\W*(?:\w+ ){1,3}(?:th[eo]se(?! who)|them|this(?! year| claim)|him)\b|\b(?:do|did|does|doing) (?:so|that)\b"
-        r"|[,”\"] (?:it|they|the (?:page|site|report|agency)) (?:said|says|wrote)\b|^One (?:claims|says|shows|reads)|^Whatever their"
+        r"|[,”\"] (?:it|they|the (?:page|site|report|agency)) (?:said|says|wrote)\b|^One (?:claims|says|shows|reads)|^Whatever their|to (?:him|her|them),"
         r"|^The (?:final|last|latest|official,)|\bin that (?!the|it|he|she|they)\w+|^(?:When|If|Although|While) (?:s?he|they)\b"
     ),
     definite=re.compile(
