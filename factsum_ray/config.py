@@ -112,7 +112,7 @@ class DecodeSettings(Settings):
 
 
 class DraftSettings(Settings):
-    words: PositiveInt | None = None  # about how long, claim line included; None follows the run's texts, or is 95
+    words: PositiveInt | None = None  # about how long the reasons are; None follows the language and the run's texts
     sentences: PositiveInt = 4  # the most that the reasons have
 
 

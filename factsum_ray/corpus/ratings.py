@@ -65,6 +65,7 @@ def _drop_ratings(text: str, language: str) -> str:
 def reason_in(rating: str, language: str) -> str:
     """The reason that a rating gives, as a sentence of its own; empty if it gives none."""
     for pattern in get_language(language).phrases.reasons if len(rating) < 1000 else ():
-        if (match := pattern.fullmatch(rating)) and not is_rating(reason := match["reason"], language):
+        if (match := pattern.fullmatch(rating)) and not is_rating(match["reason"], language):
+            reason = "".join(match.groupdict().get(part) or "" for part in ("verb", "clitics", "reason"))
             return reason[0].upper() + reason[1:] + ("" if match.end("reason") == len(rating) else ".")
     return ""

@@ -1,13 +1,13 @@
 """What each sentence does in its report, as far as the language's patterns tell. The ranker and drafts both read it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from factsum_ray.corpus.languages import get_language
 from factsum_ray.corpus.ratings import folded
 from factsum_ray.corpus.reasons import restates
 from factsum_ray.corpus.sentences import is_finished
-from factsum_ray.extraction.voices import Voice, find_voices
+from factsum_ray.extraction.voices import READ_CHARACTERS, Voice, find_voices
 
 
 class Cues(NamedTuple):
@@ -19,6 +19,7 @@ class Cues(NamedTuple):
     names_claimant: bool
     claim_noun: bool
     other_claim: bool
+    partisan: bool
     narration: bool
     question: bool
     heading: bool
@@ -31,17 +32,18 @@ class Cues(NamedTuple):
     conclusion: bool
 
 
-def find_cues(row: Mapping[str, Any], voices: Sequence[Voice] | None = None) -> list[Cues]:
+def find_cues(row: Mapping[str, Any]) -> list[Cues]:
     """The cues of each sentence of the report."""
     return [
-        sentence_cues(sentence, voice, row)
-        for sentence, voice in zip(row["sentences"], voices or find_voices(row), strict=True)
+        sentence_cues(sentence, voice, row) for sentence, voice in zip(row["sentences"], find_voices(row), strict=True)
     ]
 
 
 def sentence_cues(sentence: str, voice: Voice, row: Mapping[str, Any]) -> Cues:
-    language = get_language(row["language"])
-    prose, outside, lower = language.prose, voice.quoting.outside, folded(sentence)
+    """The cues of one sentence of the row's report, or of a rewording of it."""
+    language, heading = get_language(row["language"]), not is_finished(sentence)
+    sentence, outside = sentence[:READ_CHARACTERS], voice.quoting.outside[:READ_CHARACTERS]
+    prose, lower = language.prose, folded(sentence)
     return Cues(
         restates=restates(sentence, row["claim"]),
         quoted=voice.quoting.share,
@@ -51,9 +53,10 @@ def sentence_cues(sentence: str, voice: Voice, row: Mapping[str, Any]) -> Cues:
         names_claimant=voice.names_claimant,
         claim_noun=bool(prose.claim_noun.search(outside)),
         other_claim=bool(prose.other_claim.search(outside)),
+        partisan=bool(prose.partisan.search(outside)),
         narration=bool(prose.narration.search(outside)),
         question="?" in sentence,
-        heading=not is_finished(sentence),
+        heading=heading,
         connective=bool(prose.connective.match(sentence)),
         back_reference=bool(prose.back_reference.search(sentence)),
         denial=bool(language.phrases.negation.search(lower)),

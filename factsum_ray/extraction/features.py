@@ -1,4 +1,4 @@
-"""What the ranker knows of a report: figures for each of its terms and sentences, each with a meaning in any language."""
+"""What the ranker knows of a report: figures for its terms and sentences, which mean the same in any language."""
 
 import re
 from collections.abc import Iterator

@@ -7,7 +7,7 @@ Both read a lexicon of how the terms fared in training. There is such a model fo
 import heapq
 import io
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pyarrow as pa
 
+from factsum_ray.corpus.languages import get_language
 from factsum_ray.corpus.reasons import reasons_of
 from factsum_ray.corpus.words import words
 from factsum_ray.errors import FactsumError
@@ -28,10 +29,13 @@ from factsum_ray.extraction.terms import look_up
 FORMAT = 2  # format 1 has no cues among its features
 BUNDLED = Path(__file__).with_name("ranker.npz")
 EXTRA_WORDS = 8  # added to a sentence's length, so that a fragment cannot score high
+WORDING_WEIGHT = 0.75  # in a fact-check's targets, against 1 for a repeated fact
 FOLDS = 2
 SAMPLE_SENTENCES = 120_000  # more gains nothing measurable
 SAMPLE_TERMS = 200_000
 LEXICON_TERMS = 60_000
+PRIOR_REPORTS = 200  # with this many training reports, a ranker and the bundled one have an equal say
+ENOUGH_REPORTS = 2000  # from this many on, the bundled one has none
 
 
 class Example(NamedTuple):
@@ -66,6 +70,8 @@ class Ranker:
     seed: int
     models: list[Model]  # each has seen every fold but its own
     format: int = FORMAT
+    prior: "Ranker | None" = None  # the bundled ranker, kept by one that learnt from few fact-checks
+    prior_share: float = 0.0  # of the score
 
     def score(self, table: pa.Table, out_of_fold: bool = False) -> pa.Table:
         """Adds `score`. With `out_of_fold`, a row of the training split is scored by a model that did not see it."""
@@ -75,10 +81,16 @@ class Ranker:
     def _score(self, row: dict[str, Any], out_of_fold: bool) -> np.ndarray:
         if not row["sentences"]:
             return np.empty(0)
+        report = report_features(row, with_cues=self.format > 1)
+        scores = self._mean_score(report, row["report"], out_of_fold)
+        if self.prior:
+            scores += self.prior_share * (self.prior._mean_score(report, row["report"], out_of_fold) - scores)
+        return scores
+
+    def _mean_score(self, report: ReportFeatures, text: str, out_of_fold: bool) -> np.ndarray:
         models = self.models
         if out_of_fold:
-            models = [models[np.searchsorted(self.fold_starts, text_seed(row["report"], self.seed), side="right")]]
-        report = report_features(row, with_cues=self.format > 1)
+            models = [models[np.searchsorted(self.fold_starts, text_seed(text, self.seed), side="right")]]
         entries = look_up(self.lexicon, report.terms.codes)
         return np.mean([model(report, entries) for model in models], axis=0)
 
@@ -89,6 +101,8 @@ class Ranker:
             for name, network in (("terms", model.of_terms), ("sentences", model.of_sentences)):
                 parts = [network.low, network.high, *network.layers]
                 arrays |= {f"{fold}.{name}.{index}": part for index, part in enumerate(parts)}
+        if self.prior:  # a copy, so that a run scores the same after the bundled ranker changes
+            arrays |= {"prior": np.frombuffer(self.prior.to_bytes(), np.uint8), "prior_share": self.prior_share}
         file = io.BytesIO()
         np.savez_compressed(file, allow_pickle=False, format=self.format, **arrays)
         return file.getvalue()
@@ -107,7 +121,12 @@ class Ranker:
                 Model(arrays[f"{fold}.tallies"].T.copy(), network(f"{fold}.terms."), network(f"{fold}.sentences."))
                 for fold in range(len(arrays["fold_starts"]) + 1)
             ]
-            return cls(arrays["lexicon"], arrays["fold_starts"], int(arrays["seed"]), models, int(arrays["format"]))
+            ranker = cls(arrays["lexicon"], arrays["fold_starts"], int(arrays["seed"]), models, int(arrays["format"]))
+            if "prior" not in arrays:
+                return ranker
+            return replace(
+                ranker, prior=cls.from_bytes(arrays["prior"].tobytes()), prior_share=float(arrays["prior_share"])
+            )
         except (BadZipFile, EOFError, KeyError, ValueError) as error:
             raise FactsumError(f"the ranker's file is damaged: {error}") from None
 
@@ -123,6 +142,7 @@ def train_ranker(tables: Iterable[pa.Table], seed: int, sample_sentences: int = 
     if len(sample) < FOLDS:
         raise FactsumError(f"the ranker needs {FOLDS} training reports with a justification, and has {len(sample)}")
     keys = np.array(sorted(sample))
+    fact_checks = 2 * sum(bool(row["claim"]) for row in sample.values()) > len(sample)
     examples = [_example(sample.pop(key)) for key in keys]
     codes, counts = np.unique(np.concatenate([example.report.terms.codes for example in examples]), return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[:LEXICON_TERMS]
@@ -132,7 +152,10 @@ def train_ranker(tables: Iterable[pa.Table], seed: int, sample_sentences: int = 
         _fit_model([examples[index] for index in np.flatnonzero(folds != fold)], lexicon, text_seed(str(fold), seed))
         for fold in range(FOLDS)
     ]
-    return Ranker(lexicon, keys[np.searchsorted(folds, range(1, FOLDS))], seed, models)
+    ranker = Ranker(lexicon, keys[np.searchsorted(folds, range(1, FOLDS))], seed, models)
+    if not fact_checks or len(keys) >= ENOUGH_REPORTS:
+        return ranker
+    return replace(ranker, prior=bundled_ranker(), prior_share=PRIOR_REPORTS / (PRIOR_REPORTS + len(keys)))
 
 
 def _sample(tables: Iterable[pa.Table], seed: int, room: int) -> dict[int, dict[str, Any]]:
@@ -163,7 +186,14 @@ def _example(row: dict[str, Any]) -> Example:
     report = report_features(row, with_cues=True)
     terms = report.terms
     counts = terms.count_in(reasons_of(row["justification"], row["claim"], row["language"]))
-    return Example(report, counts > 0, terms.matches(counts) / (terms.lengths + EXTRA_WORDS))
+    matches = terms.matches(counts)
+    if row["claim"]:
+        # Common words and the claim's own match any justification. Its facts are in the other words.
+        known = terms.is_pair | terms.is_one_of(get_language(row["language"]).stop_words)
+        known |= terms.count_in(f"{row['claim']} {row['speaker']}") > 0
+        facts = terms.sum_by_sentence((~known & (counts > 0)) / np.sqrt(np.bincount(terms.term)))
+        matches = WORDING_WEIGHT * matches + facts
+    return Example(report, counts > 0, matches / (terms.lengths + EXTRA_WORDS))
 
 
 def _fit_model(examples: list[Example], lexicon: np.ndarray, seed: int) -> Model:

@@ -10,13 +10,14 @@ from factsum_ray.corpus.reasons import restates
 from factsum_ray.corpus.sentences import paragraph_starts
 
 MOSTLY_QUOTED = 0.6
+READ_CHARACTERS = 1000  # of a sentence: the patterns are slow on a text with no full stops
 PRONOUN_REACH = 3  # sentences back to the speaker that "he said" means
 _NAME = re.compile(rf"\b{NAME}")
 
 
 class Voice(NamedTuple):
     quoting: Quoting
-    opens_paragraph: bool
+    paragraph: int  # the index of its paragraph's first sentence
     attributed: bool  # it says whose words it reports
     claimant: bool  # they are those of the claimant's side
     names_claimant: bool
@@ -27,23 +28,24 @@ def find_voices(row: Mapping[str, Any]) -> list[Voice]:
     """A voice for each sentence of the report."""
     language, sentences = get_language(row["language"]), row["sentences"]
     patterns = language.voices
-    starts = paragraph_starts(row.get("report", ""), sentences)
+    starts = paragraph_starts(row["report"], sentences)
     quotings: list[Quoting] = []
     for sentence, starts_paragraph in zip(sentences, starts, strict=True):
         quotings.append(quoting(sentence, not starts_paragraph and quotings[-1].ends_inside))
-    texts = _mark_claimant([found.outside for found in quotings], row, language)
+    texts = _mark_claimant([found.outside[:READ_CHARACTERS] for found in quotings], row, language)
 
     voices: list[Voice] = []
     for text, found, starts_paragraph in zip(texts, quotings, starts, strict=True):
         attributed, claimant = bool(patterns.speech.search(text)), bool(patterns.claimant.search(text))
         speaker = _group(patterns.speaker.search(text)) if attributed and not claimant else ""
-        if speaker.lower() in language.stop_words:  # a pronoun
+        if speaker.lower() in language.stop_words:  # "he said", or "It says"
             earlier = [voice for voice in voices[-PRONOUN_REACH:] if voice.speaker or voice.claimant]
-            is_person = earlier and speaker.lower() in language.voices.pronouns
+            is_person = earlier and speaker.lower() in patterns.pronouns
             speaker, claimant = (earlier[-1].speaker, earlier[-1].claimant) if is_person else ("", False)
         elif voices and not attributed and (found.share > MOSTLY_QUOTED or found.starts_inside):
             claimant |= voices[-1].claimant
-        voices.append(Voice(found, starts_paragraph, attributed, claimant, CLAIMANT in text, speaker))
+        paragraph = len(voices) if starts_paragraph else voices[-1].paragraph
+        voices.append(Voice(found, paragraph, attributed, claimant, CLAIMANT in text, speaker))
     return voices
 
 

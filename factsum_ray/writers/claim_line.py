@@ -18,20 +18,23 @@ def claim_line(row: Mapping[str, Any]) -> str:
     if not any(map(str.isalnum, claim)):
         return ""
     lines = get_language(row["language"]).claim_lines
-    speaker = row["speaker"].strip() or lines.unknown_speaker
+    speaker = " ".join(row["speaker"].split())
     for pattern, replacement in lines.speakers:
         speaker = pattern.sub(replacement, speaker)
-    speaker = speaker[0].upper() + speaker[1:] if speaker.split()[0].islower() else speaker
     claim = _one_sentence(_closed(claim), row)
-    for pattern, template in lines.styles:
+    for pattern, template in lines.styles if speaker else ():
         if match := pattern.fullmatch(claim):
             return template.format(speaker=speaker, **match.groupdict())
-    outside = quoting(claim).outside
-    if outside.rstrip(".") == "“”":
-        return lines.quoted.format(speaker=speaker, claim=claim)
-    if not lines.reported or "?" in outside or (lines.first_person and lines.first_person.search(outside)):
-        return lines.verbatim.format(speaker=speaker, claim=claim)
-    return lines.reported.format(speaker=speaker, claim=_uncapitalised(claim, row))
+    says = lines.says.match(claim) if lines.says else None
+    claim = claim[says.end() :] if says else claim
+    templates, outside = lines.attributed if speaker else lines.unattributed, quoting(claim).outside
+    if outside.rstrip(".") == "“”" and not says:
+        template = templates.quoted
+    elif not templates.reported or "?" in outside or (lines.first_person and lines.first_person.search(outside)):
+        template = templates.verbatim
+    else:
+        template, claim = templates.reported, claim if says else _uncapitalised(claim, row)
+    return template.format(speaker=speaker, claim=claim)
 
 
 def _closed(claim: str) -> str:
@@ -57,10 +60,11 @@ def _uncapitalised(sentence: str, row: Mapping[str, Any]) -> str:
     first = _FIRST_WORD.match(sentence)
     if not first or not first[0].istitle() or first[0] == "I":
         return sentence
-    word, text = first[0], f"{row['claim']} {row.get('report', '')}"
+    word, text = first[0], f"{row['claim']} {row['report']}"
     if word.lower() not in get_language(row["language"]).stop_words or word in {"May", "Will"}:
-        as_name, as_word = (len(re.findall(rf"(?<=[a-z,] ){form}\b", text)) for form in (word, word.lower()))
-        opens_name = sentence[first.end() :].lstrip(". ")[:1].isupper() and as_name
+        as_name, as_word = (len(re.findall(rf"[a-z,] {form}\b(?! [A-Z])", text)) for form in (word, word.lower()))
+        rest = sentence[first.end() :]
+        opens_name = rest.startswith(".") or (rest[1:2].isupper() and re.search(rf"[a-z,] {word}\b", text))
         if opens_name or as_name > as_word or not (as_word or is_common_word(word, row["language"])):
             return sentence
     return sentence[0].lower() + sentence[1:]

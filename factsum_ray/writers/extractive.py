@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from factsum_ray.config import Recipe
-from factsum_ray.corpus.reasons import restates
+from factsum_ray.corpus.languages import get_language
 from factsum_ray.evaluate.checkers import Report
 from factsum_ray.evaluate.faithfulness import GRAVE
 from factsum_ray.extraction.draft import extractive_draft
@@ -14,7 +14,6 @@ from factsum_ray.writers.deciding import ranked_choices
 from factsum_ray.writers.standalone import Pieces
 
 ATTEMPTS = 8
-REASON_WORDS = 75
 
 
 @dataclass(frozen=True)
@@ -38,16 +37,21 @@ def write_draft(report: Report, recipe: Recipe, words: int | None) -> Draft:
     if not line:
         return _plain_draft(report, "", recipe.draft.words or words, lambda sentence: True)
     pieces = Pieces(report)
-    room = recipe.draft.words or min(words or REASON_WORDS, REASON_WORDS)
-    drafts = []
-    for choice in islice(ranked_choices(report, pieces, room, recipe.draft.sentences), ATTEMPTS):
-        drafts.append(draft := Draft(line, *zip(*pieces.write(choice, line), strict=True)))
-        if not _grave_faults(report, draft.text):
-            return draft
+    usual = get_language(report.row["language"]).reason_words
+    words = recipe.draft.words or min(words or usual, usual)
+    choices = islice(ranked_choices(report, pieces, words, recipe.draft.sentences), ATTEMPTS)
+    drafts = [Draft(line, *zip(*pieces.write(choice, line), strict=True)) for choice in choices]
     if drafts:
-        return drafts[0]
-    theirs = {s for s, voice in zip(report.row["sentences"], pieces.voices, strict=True) if voice.claimant}
-    return _plain_draft(report, line, room // 2, lambda s: s not in theirs and not restates(s, report.row["claim"]))
+        # Where nothing in the report answers a false claim, the best reasons go to the editor with that flag.
+        return next((draft for draft in drafts if not _grave_faults(report, draft.text)), drafts[0])
+    # No sentence can stand alone, as in a transcript or a very short report.
+    voices = zip(report.row["sentences"], pieces.voices, strict=True)
+    findings = {
+        text
+        for index, (text, voice) in enumerate(voices)
+        if not (voice.claimant or voice.quoting.starts_inside or "?" in text or pieces.is_block_quotation(index))
+    }
+    return _plain_draft(report, line, words // 2, findings.__contains__)
 
 
 def _plain_draft(report: Report, line: str, words: int | None, allows: Callable[[str], bool]) -> Draft:

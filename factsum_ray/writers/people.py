@@ -41,7 +41,7 @@ class People:
         return names.pop() if len(names) == 1 and self.is_person(*names) else ""
 
     def introduce(self, text: str, earlier: str) -> tuple[str, list[int]]:
-        """The text with a full name and role for each surname that `earlier` lacks, and the sentences that gave them."""
+        """The text with a full name and role for each surname that `earlier` lacks, and where they came from."""
         sources = []
         for surname in dict.fromkeys(_NAME.findall(text)):
             mention = re.search(rf"\b{surname}\b", text)
@@ -49,7 +49,9 @@ class People:
                 continue
             before, after = text[: mention.start()], text[mention.end() :]
             previous = _NAME_BEFORE.search(before)
-            is_bare = not previous or (not previous.start() and (previous[1] or "").lower() in self._language.stop_words)
+            is_bare = not previous or (
+                not previous.start() and (previous[1] or "").lower() in self._language.stop_words
+            )
             is_bare &= not (after[1:2].isupper() or any(match[1] in text for match, _ in self._mentions[surname]))
             if is_bare and not quoting(before).ends_inside:
                 name, index = self._introduction(surname, after[:1])

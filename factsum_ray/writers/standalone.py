@@ -15,7 +15,9 @@ from factsum_ray.extraction.voices import MOSTLY_QUOTED, Voice, find_voices
 from factsum_ray.writers.people import People
 
 MIN_WORDS, MAX_WORDS = 4, 70
-HEADING_WORDS = 12
+HEADING_WORDS = 12  # a longer line with no full stop is no heading
+POST_SENTENCES = 5
+_POST_CREDIT = re.compile(r"\(@\w+\)")
 
 
 @dataclass(frozen=True)
@@ -68,41 +70,63 @@ class Pieces:
         text = _capitalised(prose.aside.sub("", self._sentences[index]))
         if from_rating := is_rating(text, code):
             text = reason_in(text, code)
-        if not MIN_WORDS <= len(text.split()) <= MAX_WORDS:
+        if not MIN_WORDS <= len(text.split()) <= MAX_WORDS or self._is_remnant(index) or self.is_block_quotation(index):
             return None
         if text != self._sentences[index]:
             voice = voice._replace(quoting=quoting(text, voice.quoting.starts_inside))
         cues = sentence_cues(text, voice, self._row)
-        if self._is_unfit(index, text, voice, cues) or not self._guard.allows(text):
+        if self._is_unfit(text, voice, cues) or not self._guard.allows(text):
             return None
-        alone = self._without_connectives(text)
-        if (place := self._speaker_place(alone)) and alone[place].lower() in self._language.voices.pronouns:
-            alone = f"{alone[: place.start]}{voice.speaker}{alone[place.stop :]}" if voice.speaker else ""
-        elif index and (pronoun := self._language.voices.opening_pronoun.match(alone)):
-            if name := self._people.only_name_in(self._sentences[index - 1]):
-                alone = name + ("’s" if pronoun["possessive"] else "") + alone[pronoun.end() :]
-        if prose.back_reference.search(alone) or (alone != text and not self._guard.allows(alone)):
+        alone = self._with_names(self._without_connectives(text), index)
+        # A rating that opens the report can point back only at the claim.
+        dangles = prose.back_reference.search(alone) and not (from_rating and index == 0)
+        if dangles or (alone != text and not self._guard.allows(alone)):
             alone = ""
         return Piece(index, text, alone, cues, from_rating)
 
-    def _is_unfit(self, index: int, text: str, voice: Voice, cues: Cues) -> bool:
+    def _is_unfit(self, text: str, voice: Voice, cues: Cues) -> bool:
         """Whether the sentence is no finding of the report, or would pass for one that it is not."""
-        if cues.broken_quotation or cues.narration or cues.question or cues.other_claim:
-            return True
+        return (
+            cues.broken_quotation
+            or cues.narration
+            or cues.question
+            or cues.other_claim
+            or (cues.quoted > MOSTLY_QUOTED and not cues.attributed)
+            or (cues.claimant and not self._language.voices.admission.search(voice.quoting.outside))
+            or text.count("(") != text.count(")")
+            or not (text[0].isalnum() or text[0] in '"“„$£€')
+        )
+
+    def _is_remnant(self, index: int) -> bool:
+        """Whether it is the rest of a sentence that a line break cut."""
         before = self._sentences[index - 1] if index else ""
-        if self._sentences[index][:2].islower() and self._sentences[index][0].islower():
-            return True
-        if len(before.split()) > HEADING_WORDS and before[-1].isalnum():  # the line was broken inside a sentence
-            return True
-        if text.count("(") != text.count(")") or not (text[0].isalnum() or text[0] in '"“„$£€'):
-            return True
-        if cues.claimant and not self._language.voices.admission.search(voice.quoting.outside):
-            return True
-        if cues.quoted > MOSTLY_QUOTED and not cues.attributed:
-            return True
-        # What follows a colon is a list or a block of someone's words, which has no quotation marks to show it.
-        start = max(place for place in range(index + 1) if self.voices[place].opens_paragraph)
-        return start > 0 and self._sentences[start - 1].endswith(":") and self.voices[start - 1].attributed
+        first_word = self._sentences[index].split()[0]
+        return (first_word.isalpha() and first_word.islower()) or (
+            len(before.split()) > HEADING_WORDS and before[-1].isalnum()
+        )
+
+    def is_block_quotation(self, index: int) -> bool:
+        """Whether its paragraph is someone's words with no marks: it follows "said:", or is an embedded post."""
+        start = self.voices[index].paragraph
+        if start and self._sentences[start - 1].endswith(":"):
+            before = self.voices[start - 1]
+            if before.attributed or before.claimant or before.names_claimant:
+                return True
+        following = self._sentences[index : index + POST_SENTENCES + 1]
+        return any(
+            _POST_CREDIT.search(sentence) and self.voices[place - 1].paragraph <= index
+            for place, sentence in enumerate(following, index)
+        )
+
+    def _with_names(self, text: str, index: int) -> str:
+        """The text with a name for a speaker's or an opening pronoun, if it is sure; empty for an unknown speaker."""
+        patterns, speaker = self._language.voices, self.voices[index].speaker
+        if (place := self._speaker_place(text)) and text[place].lower() in patterns.pronouns:
+            return speaker and f"{text[: place.start]}{speaker}{text[place.stop :]}"
+        pronoun = patterns.opening_pronoun.match(text)
+        if pronoun and index and (name := self._people.only_name_in(self._sentences[index - 1])):
+            return name + ("’s" if pronoun["possessive"] else "") + text[pronoun.end() :]
+        return text
 
     def _without_connectives(self, text: str) -> str:
         def drop(match: re.Match[str]) -> str:

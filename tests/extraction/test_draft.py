@@ -2,6 +2,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,7 +11,7 @@ from factsum_ray.corpus.reading import read_records
 from factsum_ray.corpus.record import RECORD_SCHEMA
 from factsum_ray.evaluate.metrics import score_pair
 from factsum_ray.extraction.analysis import analyse
-from factsum_ray.extraction.draft import extractive_draft
+from factsum_ray.extraction.draft import expected_matches, extractive_draft
 from factsum_ray.extraction.ranker import bundled_ranker
 from factsum_ray.extraction.vectors import load_vectors
 
@@ -57,3 +58,11 @@ def test_bundled_drafts_beat_the_first_sentences_of_real_reports(shared_data):
         draft, lead = (score_pair("rouge", row["justification"], " ".join(text))["rouge2"][2] for text in texts)
         gains.append(draft - lead)
     assert np.mean(gains) > 0.05
+
+
+def test_a_set_is_worth_its_sentences_less_the_wording_that_they_share():
+    row = row_of([TAXES, AGAIN, "Pupils got new books."], [0.5, 0.5, 0.5])
+    sets = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 0], [2, 0, 0]])
+    taxes, again, books, unlike, alike, doubled = expected_matches(row, [0, 1, 2], sets)
+    assert (unlike, doubled) == pytest.approx((taxes + books, 2 * taxes))
+    assert taxes < alike < 0.75 * (taxes + again)

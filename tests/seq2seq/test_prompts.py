@@ -118,3 +118,11 @@ def test_czech_is_refused(vocabulary):
     vocabulary.require_language("en", "t5")
     with pytest.raises(FactsumError, match="t5 cannot write Czech"):
         vocabulary.require_language("cs", "t5")
+
+
+def test_the_target_is_the_reasons_unless_the_whole_is_wanted(vocabulary):
+    reasons = examples(vocabulary).target(0).tolist()
+    row = ROW | {"justification": f"Lee said taxes doubled. {ROW['justification']}"}
+    assert examples(vocabulary, row).target(0).tolist() == reasons
+    assert len(examples(vocabulary, row, target="whole").target(0)) > len(reasons)
+    assert len(examples(vocabulary, ROW | {"justification": "Lee said taxes doubled."}).target(0)) > 1

@@ -15,9 +15,9 @@ _LEAST_COMMON_WORDS = 3
 _LEAST_LEAD = 3
 
 CLAIMANT = "¤"  # stands for the claimant's name in what `Voices` reads
-CAPITAL = "[A-ZÀ-ÞĆČĎĚĽŇŘŠŤŮŽ]"
-NAME = rf"{CAPITAL}[\w-]*(?:['’]{CAPITAL}\w+)?"
-FULL_NAME = rf"{NAME}(?: {CAPITAL}\.| de| van| von)? {NAME}"
+_CAPITAL = "[A-ZÀ-ÞĆČĎĚĽŇŘŠŤŮŽ]"
+NAME = rf"{_CAPITAL}[\w-]{{0,40}}(?:['’]{_CAPITAL}\w+)?"
+FULL_NAME = rf"{NAME}(?: {_CAPITAL}\.| de| van| von)? {NAME}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,8 @@ class Phrases:
 
     label: re.Pattern[str]  # a rating's name, told from the plain word by its capitals
     note: re.Pattern[str]  # opens an editor's note or a correction
-    reasons: tuple[re.Pattern[str], ...]  # a whole rating sentence, whose group `reason` can stand alone
+    # A whole rating sentence, whose group `reason` can stand alone, after the optional groups `verb` and `clitics`.
+    reasons: tuple[re.Pattern[str], ...]
     veracity_word: re.Pattern[str]  # the thesis drops each sentence that has one
     rating: re.Pattern[str]  # gives a rating or defines one
     boilerplate: re.Pattern[str]
@@ -70,6 +71,7 @@ class Prose:
     definite: re.Pattern[str]  # its group is a noun that needs an earlier mention: "the study"
     narration: re.Pattern[str]  # about the checking, the page or the reader, not about the facts
     other_claim: re.Pattern[str]
+    partisan: re.Pattern[str]  # reports what one side holds
     conclusion: re.Pattern[str]  # sums up
     conclusion_heading: re.Pattern[str]
     refutation: re.Pattern[str]  # says that something is false, unfounded or misleading
@@ -78,13 +80,21 @@ class Prose:
 
 
 @dataclass(frozen=True, eq=False)
-class ClaimLines:
-    """How a draft says who claimed what. The templates take `speaker` and `claim`."""
+class Templates:
+    """Claim lines, which take `speaker` and `claim`."""
 
     quoted: str  # for a claim that is one quotation
     reported: str  # for a claim that can follow "that"; empty if none can
     verbatim: str  # for any other claim
-    unknown_speaker: str
+
+
+@dataclass(frozen=True, eq=False)
+class ClaimLines:
+    """How a draft says who claimed what."""
+
+    attributed: Templates
+    unattributed: Templates
+    says: re.Pattern[str] | None = None  # a publisher's opening, such as "Says", that is no part of the claim
     speakers: tuple[tuple[re.Pattern[str], str], ...] = ()  # substitutions that fit a speaker for a sentence
     # For claims in a publisher's house style: a pattern with the group `claim`, and a template that takes its groups.
     styles: tuple[tuple[re.Pattern[str], str], ...] = ()
@@ -113,6 +123,7 @@ class Language:
     voices: Voices
     prose: Prose
     claim_lines: ClaimLines
+    reason_words: int  # how long a draft's reasons are by default
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -122,6 +133,10 @@ def word_set(text: str) -> frozenset[str]:
 def any_of(alternatives: str) -> str:
     """A pattern for any of these, which are separated by white space. An underscore stands for a space."""
     return "(?:" + "|".join(alternatives.split()).replace("_", " ") + ")"
+
+
+def either(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
 
 
 def whole_words(*patterns: str) -> re.Pattern[str]:

@@ -2,7 +2,21 @@
 
 import re
 
-from factsum_ray.corpus.languages import CLAIMANT, FULL_NAME, NAME, ClaimLines, Language, Phrases, Prose, Voices, any_of, whole_words, word_set
+from factsum_ray.corpus.languages import (
+    CLAIMANT,
+    FULL_NAME,
+    NAME,
+    ClaimLines,
+    Language,
+    Phrases,
+    Prose,
+    Templates,
+    Voices,
+    any_of,
+    either,
+    whole_words,
+    word_set,
+)
 
 _LABEL = r"(?:(?:ne)?pravd(?:iv\w+|[au])|zavádějící\w*|neověřiteln\w+)"
 _CLAIM = r"(?:výrok|tvrzení|vyjádření|prohlášení|slova)"
@@ -22,6 +36,12 @@ _NOT_NEGATED = any_of(r"""
     bo\b boť\b ž\b j(?!s|de|dou|edn) moc(?:n|[ií]?\b) movit zaměstnan závisl zisk děl[eií]\b dávn ustál zbytn bezpeč
     rost utr rv gativ tto čas(?:\b|[oae]) ww? mál(?:o|em)\b
 """)
+# A sentence cannot open with a clitic, so a clause that does is taken only if its verb can go before it.
+_CLITIC = r"(?:se|si|by|jsme|nám|ho|mu|jej)"
+_CLAUSE = (
+    rf"(?:(?P<clitics>(?:{_CLITIC} )+(?:[^\W\d]+ ){{0,4}}?)"
+    rf"(?P<verb>(?:ne)?(?:jedná|daří|týká|[a-zčřšž]\w+[aeěi]l[aoiy]?|našli|nalezli|mohli) )|(?!{_CLITIC} ))"
+)
 
 _PHRASES = Phrases(
     label=re.compile(
@@ -31,14 +51,18 @@ _PHRASES = Phrases(
         r"(?i)\W{0,3}(?:oprava|aktualizace|aktualizováno|doplnění|pozn(?:ámka|\.) redakce)\s*[:(\d–-]|[-_=*]{3}"
     ),
     reasons=(
-        # A reason that opens with a clitic cannot start a sentence.
         re.compile(
-            rf".{{1,120}}? {_LABEL}, (?:protože|neboť|jelikož) "
-            r"(?!(?:se|si|by|js\w+|ho|mu|je[jn]?|to) )(?P<reason>.{25,})"
+            rf".{{1,200}}? {_LABEL}(?:,? (?:protože|neboť|jelikož|poněvadž|(?:a to )?(?:\w+ )?proto, že)| [–-]|:) "
+            rf"{_CLAUSE}(?P<reason>.{{15,}})"
+        ),
+        re.compile(
+            rf"(?:Protože|Jelikož|Vzhledem k tomu, že) {_CLAUSE}(?P<reason>[^.]{{20,}}), "
+            rf"(?:výrok|hodnotíme|označujeme|je výrok|lze|musíme|považujeme) [^,]*{_LABEL}\W*"
         ),
         re.compile(
             r"(?!Protože|Jelikož|Vzhledem|Pokud|S ohledem|Na základě|Přestože|Ačkoli)(?P<reason>.{30,}?)(?:,| a|, a) "
-            rf"(?:proto|tudíž|výrok(?: \w+){{0,3}} (?:proto|tedy|tak|tudíž)) [^,]*{_LABEL}\W*"
+            rf"(?:(?:výrok(?: \w+){{0,3}} )?(?:proto|tudíž|z tohoto důvodu)|výrok(?: \w+){{0,3}} (?:tedy|tak)) "
+            rf"[^,]*{_LABEL}\W*"
         ),
     ),
     veracity_word=re.compile(
@@ -120,9 +144,9 @@ _SAID = any_of(r"""
 _VOICES = Voices(
     speech=whole_words(_SAID, "[Pp]odle|[Dd]le|stanov\\w+|stojí|zní|označ\\w+"),
     speaker=re.compile(rf"\b({NAME}) {_SAID}\b|[,”] {_SAID} (?:\w+ ){{0,2}}({NAME})"),
-    claimant=re.compile(
-        rf"{CLAIMANT}(?: (?!správně|pravdivě|mylně|chybně|ne)\w+){{0,4}} {_SAID}\b|[,”] {_SAID} (?:\w+ ){{0,2}}{CLAIMANT}"
-        rf"|\b(?:[Pp]odle|[Dd]le) (?:\w+ ){{0,2}}{CLAIMANT}"
+    claimant=either(
+        rf"{CLAIMANT}(?: (?!správně|pravdivě|mylně|chybně|ne)\w+){{0,4}} {_SAID}\b",
+        rf"(?:[,”] {_SAID}|\b[Pp]odle|\b[Dd]le) (?:\w+ ){{0,2}}{CLAIMANT}",
     ),
     staff=re.compile(rf"(?:{CLAIMANT}|[Jj]eho|[Jj]ejí) (?:\w+ )?(?:mluvčí|asistent\w*|porad\w+) ({FULL_NAME})"),
     pronouns=word_set("on ona"),
@@ -138,14 +162,15 @@ _DEMONSTRATIVE = any_of(r"""
 """)
 
 _PROSE = Prose(
-    connective=re.compile(
+    connective=either(
         r"^(?:Nicméně|Ale|Avšak|Ovšem|Jenže|A|Navíc|Dále|Naopak|Přesto|Proto|Tedy|Tudíž|Zároveň|Rovněž|Také),? "
-        r"(?!(?:se|si|by|js\w+|je|ho|mu|to|i) )|^(?:Dodejme|Doplňme|Připomeňme|Uveďme|Je (?:třeba|nutné) (?:dodat|podotknout))(?: \w+)?, že (?!(?:se|si|by|js\w+) )"
-        r"|^(?P<kept>[^,;„\"]{1,60}?\w\w) (?:však|ale|ovšem|nicméně|tedy|totiž|tudíž|naopak|navíc|rovněž|také|taktéž|pak)(?= \w)(?! i )"
+        rf"(?!(?:{_CLITIC}|je|to|i) )",
+        rf"^(?:Dodejme|Doplňme|Připomeňme|Je (?:třeba|nutné) (?:dodat|podotknout))(?: \w+)?, že (?!{_CLITIC} )",
+        # After a comma such a word joins the sentence's own clauses.
+        r"^(?P<kept>[^,;„\"]{1,60}?\w\w) "
+        r"(?:však|ale|ovšem|nicméně|tedy|totiž|tudíž|naopak|navíc|rovněž|také|taktéž|pak)(?= \w)(?! i )",
     ),
-    aside=re.compile(
-        r" ?\((?:\.?(?:pdf|docx?|xlsx?|pptx?)|viz|video|audio|zde|str\.|s\.|čas|graf|tab|[^()]*\bzde)[^()]*\)", re.IGNORECASE
-    ),
+    aside=re.compile(r"(?i) ?\((?:\.?(?:pdf|docx?|xlsx?|pptx?)|viz|video|audio|str\.|s\.|graf|[^()]*\bzde)[^()]*\)"),
     back_reference=re.compile(
         rf"(?i)^(?:\w+ ){{0,2}}{_DEMONSTRATIVE}\b(?!, (?:že|aby|zda|kte|co|jak))"
         r"|\b(?:t(?:ato|oto|ento|yto|ito|uto|ohoto|omuto|omto|ímto|éto|outo|ěchto|ěmto|ěmito)\b(?! (?:výrok|tvrzení))"
@@ -161,6 +186,7 @@ _PROSE = Prose(
         r"|\bzde\W*$|^zdroj\b|^[\w .]{2,25}: |^§"
     ),
     other_claim=re.compile(r"(?i)\b(?:podobn|obdobn|jin|předchozí|dřívější)\w* (?:výrok|tvrzení)"),
+    partisan=whole_words(r"mluvčí|argumentuj\w+|údajně|prý|kritici|zastánci|odpůrci"),
     conclusion=whole_words(r"tedy|tudíž|[Pp]roto|[Cc]elkově|[Ss]hrn\w+|[Zz]ávěrem|vyplývá|[Ll]ze (?:\w+ )?říci"),
     conclusion_heading=re.compile(r"(?i)(?:závěr|shrnutí|hodnocení|verdikt)\W*"),
     refutation=whole_words(
@@ -231,5 +257,9 @@ LANGUAGE = Language(
     voices=_VOICES,
     prose=_PROSE,
     # The present tense needs no gender, and a colon no change of person or word order.
-    claim_lines=ClaimLines("{speaker} tvrdí: {claim}", "", "{speaker} tvrdí: {claim}", "Autor výroku"),
+    claim_lines=ClaimLines(
+        attributed=Templates(quoted="{speaker} tvrdí: {claim}", reported="", verbatim="{speaker} tvrdí: {claim}"),
+        unattributed=Templates(quoted="Výrok zní: {claim}", reported="", verbatim="Výrok zní: {claim}"),
+    ),
+    reason_words=50,
 )

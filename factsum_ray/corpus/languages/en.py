@@ -2,7 +2,21 @@
 
 import re
 
-from factsum_ray.corpus.languages import CAPITAL, CLAIMANT, FULL_NAME, NAME, ClaimLines, Language, Phrases, Prose, Voices, any_of, whole_words, word_set
+from factsum_ray.corpus.languages import (
+    CLAIMANT,
+    FULL_NAME,
+    NAME,
+    ClaimLines,
+    Language,
+    Phrases,
+    Prose,
+    Templates,
+    Voices,
+    any_of,
+    either,
+    whole_words,
+    word_set,
+)
 
 _CLAIM = any_of(r"""
     claims? statements? assertions? posts? ad tweet meme story headline allegations? comments? remarks? rumou?r
@@ -170,16 +184,18 @@ _PHRASES = Phrases(
     ),
 )
 
-_SAID = any_of("""
-    said says told tells wrote writes add(?:ed|s)(?=,|\\.|_that) argue[ds] noted notes explain(?:ed|s) stated
+_SAID = any_of(r"""
+    said says told tells wrote writes add(?:ed|s)(?=,|\.|_that) argue[ds] noted notes explain(?:ed|s) stated
     replied responded insist(?:ed|s) maintain(?:ed|s)_that contend(?:ed|s) assert(?:ed|s) claimed claims tweeted
     continue[ds](?=[,.:]) declare[ds] allege[ds] emailed point(?:ed|s)_out caution(?:ed|s) agreed(?=[,.]|_that)
+    interjected
 """)
 _OFFERED = any_of(r"""
     cit(?:ed|es) point(?:ed|s)(?:_\w+)?_to referred refers directed sent provided shared offered forwarded reads?
     states suggest(?:ed|s) accuse[ds] went_on goes_on repeated defended stood_by stands_by quote[ds] describe[ds]
     ma(?:de|kes)_(?:the|a|his|her|this|that|similar) spoke talked touted criticized blamed called asked posted
     believes charged mentioned discussed warn(?:ed|s) features begins opens ends concludes urge[ds] attacked
+    (?:is|was|are)_(?:accusing|claiming|saying) reports reported
 """)
 _STAFF = any_of(r"""
     [Ss]pokes\w+ campaign office staff(?:ers?)? aides? team camp advis[eo]rs? press_secretary chief_of_staff
@@ -193,40 +209,42 @@ _ROLE = any_of(r"""
     professor director economist fellow analyst spokes\w+ researcher scientist president expert scholar historian
     attorney lawyer chair\w* dean editor officer manager executive specialist demographer
 """)
-_ADVERBS = r"(?: (?:also|later|then|has|had|have|further|again|first|even|\w+ly)){0,2}"
-_THEIR_SIDE = (
-    rf"(?:{CLAIMANT}(?:['’]s?)?(?: \w+)?? {_STAFF}|{CLAIMANT}|\b(?:[Hh]is|[Hh]er|[Tt]he|[Aa]) (?:campaign|{_STAFF} for "
-    rf"(?:the )?{CLAIMANT})(?: {_STAFF})?|\b(?:[Hh]is|[Hh]er) {_STAFF}|\b[Tt]he White House"
-    rf"|(?:\b(?:[Tt]h(?:e|is)|[Oo]ne|[Aa](?:n|nother)?)|{CLAIMANT}['’]s?)(?: [\w.,-]+){{0,3}}? {_MEDIUM})"
+_BEFORE_VERB = r"(?:, [^“”]{3,150}?,)?(?: (?:also|later|then|has|had|have|further|again|first|even|\w+ly)){0,2} "
+_CLAIMANTS = rf"{CLAIMANT}(?:['’]s?)?"
+_CLAIMANTS_SIDE = (
+    rf"(?:{_CLAIMANTS}(?: \w+)?? {_STAFF}|{CLAIMANT}|\b(?:[Hh]is|[Hh]er) {_STAFF}|\b[Tt]he White House"
+    rf"|\b(?:[Hh]is|[Hh]er|[Tt]he|[Aa]) (?:campaign|{_STAFF} for (?:the )?{CLAIMANT})(?: {_STAFF})?"
+    rf"|(?:\b(?:[Tt]h(?:e|is)|[Oo]ne|[Aa](?:n|nother)?)|{_CLAIMANTS})(?: [\w.,-]+){{0,3}}? {_MEDIUM})"
 )
 
 _VOICES = Voices(
     speech=whole_words(_SAID, "[Aa]ccording to", "found|concluded|reported|reads|states|called|described|saying"),
-    speaker=re.compile(
-        rf"\b({NAME}|s?he)(?:, [^“”]{{3,150}}?,)?{_ADVERBS} (?:{_SAID}|cited|pointed|confirmed|estimated)\b(?! {CAPITAL}\w+ {CAPITAL}\w+[,.])"
-        rf"|(?:[,”] (?:said|says|wrote)|[Aa]ccording to) (?:{NAME}\.? ){{0,4}}({NAME})(?=[,.]| (?:in|of|at) )"
+    speaker=either(
+        rf"\b({NAME}|s?he){_BEFORE_VERB}(?:{_SAID}|cited|pointed|confirmed|estimated)\b(?! {FULL_NAME}[,.])",
+        rf"(?:[,”] (?:said|says|wrote)|[Aa]ccording to) (?:{NAME}\.? ){{0,4}}({NAME})(?=[,.]| (?:in|of|at) )",
     ),
-    claimant=re.compile(
-        rf"(?<!\bas )(?<!\bthan )(?<!\bwhat )(?<!\bdate that )(?<!\bwhen ){_THEIR_SIDE}(?:, [^“”]{{3,150}}?,)?{_ADVERBS} "
-        rf"(?:{_SAID}|{_OFFERED}(?![,.]| (?:is|was|are|were) )|(?:is|was|are) (?:accusing|claiming|saying))\b"
-        rf"|(?:[,”] (?:said|says|wrote|reads)|[Aa]ccording to) (?:{NAME} )?{_THEIR_SIDE}(?=[,.]| (?:in|on|at) | {NAME})"
+    claimant=either(
+        # Not "as Lee said" or "the figure Lee cited is": there the report speaks.
+        rf"(?<!\bas )(?<!\bthan )(?<!\bwhat )(?<!\bwhen ){_CLAIMANTS_SIDE}{_BEFORE_VERB}"
+        rf"(?:{_SAID}|{_OFFERED}(?![,.]| (?:is|was|are|were) ))\b",
+        rf"(?:[,”] (?:said|says|wrote|reads)|[Aa]ccording to|[Aa]s reported by) (?:[\w.]+ ){{0,4}}?{_CLAIMANTS_SIDE}"
+        rf"(?=[,.]| (?:in|on|at) | {NAME})",
     ),
-    staff=re.compile(
-        rf"(?:{CLAIMANT}(?:['’]s?)?|[Hh]is|[Hh]er|[Cc]ampaign)(?: \w+){{0,2}} {_STAFF},? ({FULL_NAME})"
-        rf"|({FULL_NAME}), (?:[\w -]{{0,30}}{_STAFF} (?:for|to|in|with) [\w .]{{0,25}}(?:{CLAIMANT}|the campaign)"
-        rf"|[\w ]{{0,20}}(?:{CLAIMANT}|his|her|campaign)(?:['’]s?)?(?: \w+){{0,2}} {_STAFF})"
-        rf"|{_STAFF} for [\w .]{{0,25}}{CLAIMANT}[\w’' ]{{0,20}}, ({FULL_NAME})"
+    staff=either(
+        rf"(?:{_CLAIMANTS}|[Hh]is|[Hh]er|[Cc]ampaign)(?: \w+){{0,2}} {_STAFF},? ({FULL_NAME})",
+        rf"\b({FULL_NAME}), [\w -]{{0,30}}{_STAFF} (?:for|to|in|with) [\w .]{{0,25}}(?:{CLAIMANT}|the campaign)",
+        rf"\b({FULL_NAME}), [\w ]{{0,20}}(?:{_CLAIMANTS}|his|her|campaign)(?: \w+){{0,2}} {_STAFF}",
+        rf"{_STAFF} for [\w .]{{0,25}}{CLAIMANT}[\w’' ]{{0,20}}, ({FULL_NAME})",
     ),
     pronouns=word_set("he she"),
     opening_pronoun=re.compile(r"(?:He|She|(?P<possessive>His|Her))(?= )"),
     admission=whole_words(
-        r"misspoke|acknowledg\w+|conced\w+|admit\w*|retract\w*|apologi[sz]\w+|mistake\w*|erred|in error|corrected"
-        r"|meant to|should have|incorrectly|wrongly|falsely|(?<=, )but (?!s?he\b|said|added)\w+"
+        r"misspoke|acknowledg\w+|conced\w+|admit\w*|retract\w*|apologi[sz]\w+|mistake\w*|erred|in error|corrected",
+        r"meant to|should have|incorrectly|wrongly|falsely|(?<=, )but (?!s?he\b|said|added)\w+",
     ),
     role=re.compile(
         r", ((?!who|which|said|says|and|but|told|wrote|w[ae]|ha[sd]|is )"
-        r"(?:an? |the )?[\w’' &-]{0,60}?"
-        rf"{_ROLE}\b(?:[\w’' &-]|(?<=[A-Z])\.)*)(?:,(?! [A-Z])|\.$)"
+        rf"(?:an? |the )?[\w’' &-]{{0,60}}?{_ROLE}\b(?:[\w’' &-]|(?<=[A-Z])\.)*)(?:,(?! [A-Z])|\.$)"
     ),
     title=re.compile(rf"\b(?:{NAME} (?:of )?){{1,5}}(?:(?!said|told|and|by|to|with)[a-z]+ ){{0,2}}{_ROLE} $"),
 )
@@ -237,51 +255,68 @@ _DUMMY_IT = (
     r"|wrong|accurate|inaccurate|common|rare|easy|reasonable|illegal|legal|too \w+|a stretch)"
     r" (?:that|to|whether|how|if|noting|for)\b| turns out| appears that"
 )
+_PRONOUN = (
+    rf"(?i:he|she|they|his|her|their|its|it(?!{_DUMMY_IT})|that(?=['’]s| is| was| would| means| does)|such(?! as)"
+    r"|this(?! (?:year|week|month|claim|statement|post|photo|image|video|story|quote)))\b"
+)
 _THING = any_of(r"""
-    figures? numbers? years? time period point measure cases? rates? amounts? totals? study studies reports? data
-    estimates? bills? laws? standard definition group categor(?:y|ies) states? countries analysis survey day month
-    same percentage share list way sense kind sorts? types? context calculations? method\w* basis vote plan span
-    provisions? programs? money changes? increases? level statistics? findings? results? scenario approach metric
+    figures? numbers? years? time period point measure cases? rates? amounts? totals? study reports? data estimates?
+    bills? laws? standard definition group category state analysis survey day month same percentage share list way
+    sense kind sort type context calculation method\w* basis vote plan span provision program money change increase
+    level statistic finding result scenario approach metric \w+tion
 """)
+_PREPOSITION = any_of("in of by at for on to from during under over with using about since than among")
 
 _PROSE = Prose(
-    connective=re.compile(
-        r"^(?:(?:But|And|Yet|So(?! far| long| much| many))\b,?|"
+    connective=either(
+        r"^(?:But|And|Yet|So(?! far| long| much| many))\b,? ",
+        "^"
         + any_of(r"""
             However Still Also Plus Moreover Furthermore Further Meanwhile Nevertheless Nonetheless Indeed Thus
-            Therefore Additionally In_addition In_fact In_other_words That_said Even_so Finally First Second Third
-            Secondly Lastly Next Now Again Of_course To_be_(?:sure|fair|clear) For_(?:example|instance|starters)
+            Therefore Additionally In_addition In_fact In_other_words That_said Even_so Finally First(?:_off)? Second
+            Third Secondly Lastly Next Now Again Of_course To_be_(?:sure|fair|clear) For_(?:example|instance|starters)
             For_one(?:_thing)? (?:By|In)_(?:contrast|comparison) For_comparison On_the_other_hand What['’]s_more
             Similarly Likewise In_any_(?:case|event) Either_way Regardless At_the_same_time After_all Rather Instead
-            For_context For_the_record At_the_end_of_the_day Suffice_it_to_say In_short In_sum All_told Specifically Separately Well Yes No Sure Granted Remember Put_another_way
-            As_(?:we_)?(?:noted|mentioned|said)(?:_above|_earlier)? As_it_turns_out (?:More|Most)_important(?:ly)?
+            For_context For_the_record At_the_end_of_the_day Suffice_it_to_say In_short In_sum All_told Specifically
+            Separately Well Yes No Sure Granted Remember Put_another_way As_it_turns_out By_(?:phone|email)
+            As_(?:we_)?(?:noted|mentioned|said)(?:_above|_earlier)? (?:More|Most)_important(?:ly)?
         """)
-        + r",) |^(?P<kept>(?:In|On|At|By|For|With|Under|After|Before|Since|When|If|As|Over|During|According|Among|Today"
-        r"|\w+ly\b)\b[^,;“\"]*,) (?:however|though|meanwhile|for example|for instance),"
-        r"|, (?:however|though|meanwhile|for example|for instance|in fact|too|then|on the other hand)"
-        r"(?:,(?= (?!and|but|which|because|since))|(?=\.$))|(?<!but)(?<=\w) also(?= )"
+        + ", ",
+        # After an opening phrase the first comma has to stay.
+        rf"^(?P<kept>(?i:{_PREPOSITION}|after|before|when|if|as|according|today|\w+ly)\b[^,;“\"]*,) "
+        r"(?:however|though|meanwhile|for example|for instance),",
+        r", (?:however|though|meanwhile|for example|for instance|in fact|too|then|on the other hand)"
+        r"(?:,(?= (?!and|but|which|who|because|since))|(?=\.$))",
+        r"(?<!but)(?<!and)(?<=\w) also(?= )",
     ),
-    aside=re.compile(
-        r" ?\((?:[Ss]ee|[Rr]ead|[Mm]ore on|[Hh]ere|[Cc]lick|PDF|pdf)\b[^()]*\)"
-        r"|^(?:[“\"].*[”\"] )?[^.“”\"]{3,80}, \d{1,2} [A-Z][a-z]+ \d{4} (?=[A-Z])"
-        r"|^(?:\d{1,2}\.|[•*]|--) +(?=[A-Z])|\bIt(?:['’]s| is) (?:also )?(?:important to note|worth noting) that (?=.{40})"
-        r"|(?<=[a-z]s) (?:that )?we (?:contacted|consulted|interviewed|reached out to|(?:spoke|talked) (?:to|with))(?= [a-z]+)"
-        r"|^We [^.;“\"]{5,100}?,? (?:and|but) (?:it turns out|found) that "
-        r"|^(?:Here['’]s what we found|The bottom line|Bottom line|Our finding|The short answer): "
+    aside=either(
+        r" ?\((?:[Ss]ee|[Rr]ead|[Mm]ore on|[Hh]ere|[Cc]lick|PDF|pdf)\b[^()]*\)",
+        r"^(?:[“\"].*[”\"] )?[^.“”\"]{3,80}, \d{1,2} [A-Z][a-z]+ \d{4} (?=[A-Z])",
+        r"^\d{1,2}\. +(?=[A-Z])",
+        r"^(?:(?:But|And) i|I)t(?:['’]s| is) (?:also )?(?:important to note|worth noting) that (?=.{40})",
+        r"(?<=[a-z]s) (?:that )?we (?:contacted|consulted|interviewed|reached out to|(?:spoke|talked) (?:to|with))"
+        r"(?= [a-z]+)",
+        r"^We [^.;“\"]{5,100}?,? (?:and|but) (?:it turns out|found) that ",
+        r"^(?:Here['’]s what we found|The bottom line|Bottom line|Our finding|The short answer): ",
     ),
-    back_reference=re.compile(
-        r"(?:^|^[^,“\"]{0,50}, (?=[a-z])|[“\"](?=[A-Z])|\b(?:said|says|noted|added|told us)(?: that)? (?!s?he|his|her))[“\"]?(?i:"
-        rf"he|she|they|his|her|their|its|it(?!{_DUMMY_IT})|that(?=['’]s| is| was| would| means| does)|these|those(?! who)"
-        r"|this(?! (?:year|week|month|claim|statement|post|photo|image|video|story|quote))|such(?! as))\b"
-        r"|^(?:That|Both(?! \w+(?: \w+)? and)|Neither(?!.* nor )|Others?|Another|Then|There,|Here|Otherwise|Or|Nor|Which"
-        r"|(?:Each|All|Some|Most|None|One|Two|Three)(?= (?:is|are|was|were|has|have|had|said)\b)|Later|Earlier|Since then"
-        r"|As a result|As such|Doing so|Same|Similar|Together|Combined|Not so|There (?:are|is) (?:some |an? )?(?:exception|caveat)s?|One other|To (?:that|the)|Add|Take|Consider|Compare|Note|Look"
-        r"|The (?:other|same|rest|remain\w+|first|second|third|next|result|reason|answer|difference|two|problem))\b"
-        rf"|(?:\b(?:in|of|by|at|for|on|to|from|during|under|over|with|using|about|since|than|but|and) that|\bth[eo]se|\bthis(?! year))"
-        rf" (?:\w+ )?{_THING}\b|\bthe (?:latter|former\W*$)|\b(?:[Oo]f|[Aa]mong) (?:th[eo]se|them|that)(?=,| (?:are|were|is|was)\b)"
-        r"|^\W*(?:\w+ ){1,3}(?:th[eo]se(?! who)|them|this(?! year| claim)|him)\b|\b(?:do|did|does|doing) (?:so|that)\b"
-        r"|[,”\"] (?:it|they|the (?:page|site|report|agency)) (?:said|says|wrote)\b|^One (?:claims|says|shows|reads)|^Whatever their|to (?:him|her|them),"
-        r"|^The (?:final|last|latest|official,)|\bin that (?!the|it|he|she|they)\w+|^(?:When|If|Although|While) (?:s?he|they)\b"
+    back_reference=either(
+        # A pronoun opens the sentence, its main clause, a quotation or reported speech.
+        rf"(?:^|^[^,“\"]{{0,50}}, (?=[a-z])|[“\"](?=[A-Z])|^(?i:{_PREPOSITION}|when|if|although|while) "
+        rf"|\b(?:said|says|noted|added|told us|found)(?: that)? (?!s?he|his|her))[“\"]?{_PRONOUN}",
+        "^"
+        + any_of(r"""
+            That Both(?!_\w+(?:_\w+)?_and) Neither(?!.*_nor_) Others? Another Then There(?=,) Here Otherwise Or Nor
+            Which Later Earlier Since_then As_a_result As_such Doing_so Same Similar Together Combined Not_so Perhaps
+            (?:Each|All|Some|Most|None|One|Two|Three)(?=_(?:is|are|was|were|has|have|had|said|says|claims|shows)\b)
+            There_(?:are|is)_(?:some_|an?_)?(?:exception|caveat)s? One_other Add Take Consider Compare Note Look Cue
+            The_(?:other|same|rest|remain\w+|first|second|third|next|final|result|reason|answer|difference|two|problem)
+        """)
+        + r"\b",
+        r"\b[Tt]hese\b|\b[Tt]hose\b(?! (?:who|whose|that|with|without|in|of|on|under|over|at|from|aged|\w+ing)\b)",
+        rf"(?:\b(?i:{_PREPOSITION}|but|and) that|\bthis(?! year)) (?:\w+ )?{_THING}\b",
+        r"\bthe latter\b|\bthe former\W*$|\b(?:do|did|does|doing) (?:so|that)\b|\b(?:[Oo]f|[Aa]mong) (?:them|that),",
+        r"^\W*(?:\w+ ){1,3}(?:them|this(?! year| claim)|him|it(?= \w+ed\b))\b|to (?:him|her|them),",
+        r"[,”\"] (?:it|they|the (?:page|site|report|agency)) (?:said|says|wrote)\b",
     ),
     definite=re.compile(
         r"\b[Tt]he ("
@@ -289,55 +324,76 @@ _PROSE = Prose(
             study report bill law survey poll analysis measure legislation proposal plan program agency group
             organization company department committee center case lawsuit ruling rule order letter memo paper audit
             amendment provision project list chart table site website article story document vote board council deal
-            statement image page figure estimate incident event man woman authors? researchers change policy resolution index database
+            statement image page figure estimate incident event man woman authors? researchers change policy
+            resolution index database analysts economists
         """)
         + r")\b(?! (?:of|by|from|that|for|on|in \d)\b)"
     ),
-    narration=re.compile(
-        r"\b(?:[Ww]e|[Oo]ur|us)\b(?<!told us)(?<!tells us)(?! (?:(?:also |still )?(?:found|find)|could(?: not|n['’]t)? find"
-        r"|(?:did|do|can|have)(?: ?not|n?['’]t) (?:find|see|found|seen)|were unable|(?:research|search|review|analysis) "
-        r"(?:found|show|turned)))|\bI\b(?!-)|\b(?i:you|your|let['’]s|readers?)\b"
-        r"|\bflagged as part of|\b[Hh]ere['’]s|\b[Hh]ere (?:is|are)\b|\b(?:chart|table|graph|graphic|list) (?:below|above)"
-        r"|\b(?:shown|noted|listed|described|mentioned|cited) (?:below|above|earlier)|\bhere(?= and here|\W*$)"
-        r"|\b(?:not|n['’]t|never) (?:\w+ )?(?:respond|reply|return|get back|hear back)|\b(?:for|to) comment\b"
-        r"|\bPolitiFact(?: \w+)? (?:\w+ed to|asked|reached|contacted|looked|checked|examined|will)|\bfact[- ]check"
-        r"|\bcaught (?:the|PolitiFact)|\b(?:[Pp]hoto|[Ii]mage|[Ss]ource|[Cc]redit|[Mm]yth|[Cc]laim):|^[\w .]{2,25}: "
-        r"|\bcan be found|\blink(?:s|ed) to (?:an?|the) |\bThere are (?:two|three|several|a few) (?:\w+ )?(?:parts|things|ways)"
-        r"|\b[Tt]his (?:fact|item)|\b(?:brings|turn|back) (?:us )?to the (?:claim|question)|\bThe (?:chart|table) (?!shows)"
-        r"|\bcloser look|\bmore on th(?:at|is)|\b(?:shared|viewed|retweeted) (?:more than |over |nearly )?[\d,]+ times"
+    narration=either(
+        # "We found no record" is a finding.
+        r"\b(?:[Ww]e|[Oo]ur|us)\b(?<!told us)(?<!tells us)(?! "
+        + any_of(r"""
+            (?:also_|still_)?(?:found|find) could(?:_not|n['’]t)?_find were_unable
+            (?:did|do|can|have)(?:_?not|n?['’]t)_(?:find|see|found|seen)
+            (?:research|search|review|analysis)_(?:found|show|turned)
+        """)
+        + ")",
+        r"\b"
+        + any_of(r"""
+            I(?!-) [Yy]our? [Ll]et['’]s [Rr]eaders? flagged_as_part_of [Hh]ere(?:['’]s|_is|_are) here(?=_and_here|\W*$)
+            (?:chart|table|graph|graphic|list|shown|noted|listed|described|mentioned|cited)_(?:below|above)
+            (?:for|to)_comment PolitiFact(?:_\w+)?_(?:\w+ed_to|asked|reached|contacted|looked|checked|examined|will)
+            [Ff]act[-_]check\w* caught_(?:the|PolitiFact) (?:can_be|are|is)_found_(?:in|on|at) link(?:s|ed)_to_an?
+            There_are_(?:two|three|several|a_few)_(?:\w+_)?(?:parts|things|ways) back_to_the_(?:claim|question)
+            The_(?:chart|table)(?!_shows) closer_look more_on_th(?:at|is) Kudos before_sharing tell-?tale_signs
+            (?:shared|viewed|retweeted)_(?:more_than_|over_|nearly_)?[\d,]+_times
+        """)
+        + r"\b",
+        r"(?:\bnot|n['’]t|\bnever) (?:\w+ )?(?:respond|reply|return|get back|hear back)",
+        r"^[\w .]{2,25}: |(?:^| )[#@]\w|\b(?:[Pp]hoto|[Ii]mage|[Ss]ource|[Cc]redit):",
     ),
-    other_claim=re.compile(
-        r"\b(?:similar|another|separate|earlier|previous|related|other|different) (?:\w+ )?(?:claim|statement|assertion)s?\b"
-        r"|\b(?:has|have|had) (?:previously|repeatedly) (?:said|claimed|checked)|\bPolitiFact\b(?<!told PolitiFact)"
-        r"|\b(?:previous|earlier|past) fact"
+    other_claim=whole_words(
+        r"(?:similar|another|separate|earlier|previous|related|other) (?:\w+ )?(?:claim|statement|assertion)s?",
+        r"(?:has|have|had) (?:previously|repeatedly) (?:said|claimed|checked)|(?<!told )PolitiFact",
     ),
-    conclusion=re.compile(
-        r"^(?:So\b(?! far)|Thus|Therefore|In (?:short|sum|other words|reality|fact|the end|conclusion)|All (?:told|in all)"
-        r"|Overall|Ultimately|Either way|(?:The b|B)ottom line|Here['’]s what we found|The (?:short answer|reality|truth))"
-        r"|\b(?:[Ww]e found|[Ee]xperts (?:\w+ ){0,3}(?:said|say|agree|told))"
+    partisan=whole_words(
+        any_of(r"""
+            [Ss]pokes\w+ argu(?:e[ds]?|ing) contend(?:s|ed)? insist(?:s|ed)? maintains? defend(?:s|ed) alleg(?:es|ed)
+            (?:[Aa]dvocates|[Ss]upporters|[Cc]ritics|[Oo]pponents|[Pp]roponents|[Bb]ackers)_(?:\w+_){0,5}(?:say|said)
+            was_referring claimed claiming declared purport\w* supposed(?:ly)?
+        """)
+    ),
+    conclusion=either(
+        r"^(?:So\b(?! far)|Thus|Therefore|In (?:short|sum|other words|reality|fact|the end|conclusion)|Overall)",
+        r"^(?:All (?:told|in all)|Ultimately|Either way|At the end of the day|The (?:reality|truth))",
+        r"\b(?:[Ww]e found|[Ee]xperts (?:\w+ ){0,3}(?:said|say|agree|told))",
     ),
     conclusion_heading=re.compile(
         r"(?i)(?:our |the |in )?(?:ruling|rating|verdict|conclusions?|summary|bottom line|summing up)\W*"
     ),
-    refutation=whole_words(
-        _WRONG,
-        r"no (?:\w+ ){0,2}(?:evidence|proof|records?|basis|data|indication|mention|sign|such|reports?|support)",
-        r"(?:not|n['’]t|never) (?:\w+ )?(?:true|accurate|correct|right|the case|the same|real|mean|support|say|said"
-        r"|show|prove|happen|exist|find|hold up|add up|account|include|mention|back|tell the)",
-        any_of(r"""
+    refutation=either(
+        r"\bno (?:\w+ ){0,2}(?:evidence|proof|records?|basis|data|indication|mention|sign|such|reports?|support)\b",
+        r"(?:\bnot|n['’]t|\bnever) (?:\w+ )?(?:true|accurate|correct|right|the case|the same|real|mean|support|say"
+        r"|said|show|prove|happen|exist|find|hold up|add up|account|include|mention|back|tell the|what|justified)\b",
+        rf"\b(?:{_WRONG}|"
+        + any_of(r"""
             fake misle[ad]\w* mis(?:represent|interpret|quot|stat|character|constru|read|identif|label|tak|spoke)\w*
-            exaggerat\w* overstat\w* photoshop\w* overblown oversimplif\w* distort\w* a_stretch cherry-?\w* ignor(?:es|ing)
-            omit\w* lea(?:ves?|ving)_out left_out out_of_context outdated out_of_date flaw\w* fabricat\w* doctored
-            altered manipulated made[-_]up(?!_of) satir\w* parody hoax debunk\w* disprov\w* refut\w* contradict\w*
-            un(?:proven|supported|substantiated) dubious questionable conflat\w* erroneous\w* actually in_reality
-            unlikely overreach\w* no_longer not_necessarily fictional fictitious
-            too_(?:far|high|low) far_(?:from|less|fewer|lower|short\w*|smaller) nowhere_near falls?_short the_opposite
-        """),
+            exaggerat\w* overstat\w* photoshop\w* overblown oversimplif\w* distort\w* a_stretch cherry-?\w* selectively
+            ignor(?:es|ing) omit\w* lea(?:ves?|ving)_out left_out out_of_context outdated out_of_date flaw\w* doctored
+            fabricat\w* altered manipulated made[-_]up(?!_of) satir\w* parody hoax debunk\w* disprov\w* refut\w*
+            contradict\w* un(?:proven|supported|substantiated|likely) dubious questionable conflat\w* erroneous\w*
+            actually in_reality overreach\w* no_longer not_necessarily fictional fictitious too_(?:far|high|low)
+            far_(?:from|less|fewer|lower|short\w*|smaller) nowhere_near falls?_short the_opposite
+        """)
+        + r")\b",
     ),
     confirmation=whole_words(
-        r"(?:is|are|was|were|['’]s) (?:\w+ly )?(?:right|correct|accurate|true|close|on (?:target|track|solid|point))",
-        r"confirm(?:s|ed)|verifie[sd]|indeed|d(?:oes|id|o)(?= (?:have|show|rank|say|vote|lead|appear|make|include))|back(?:s|ed)? up|checks? out|holds? up|bears? out|borne out|in line with|has a point",
-        r"match(?:es|ed)|supports? (?:the|his|her|\w+['’]s) (?:claim|statement|point)|did in fact|just as",
+        r"(?:is|are|was|were|s) (?:\w+ly )?(?:right|correct|accurate|true|close|on (?:target|track|solid|point))",
+        any_of(r"""
+            confirm(?:s|ed) verifie[sd] indeed d(?:oes|id|o)(?=_(?:have|show|rank|say|vote|lead|appear|make|include))
+            back(?:s|ed)?_(?:him_|her_)?up checks?_out holds?_up bears?_out borne_out in_line_with has_a_point
+            match(?:es|ed) supports?_(?:the|his|her|\w+['’]s)_(?:claim|statement|point) did_in_fact
+        """),
     ),
     claim_noun=re.compile(
         rf"(?:\b(?:[Tt]h(?:e|is)|[Hh]is|[Hh]er)|['’]s?) (?:\w+ )?(?:{_CLAIM}|quote|photo|image|video|point)\b"
@@ -347,10 +403,9 @@ _PROSE = Prose(
 _BODY = any_of("Party Committee Association Fund League Chamber Council Union Institute Foundation Coalition Board")
 
 _CLAIM_LINES = ClaimLines(
-    quoted="{speaker} said, {claim}",
-    reported="{speaker} claimed that {claim}",
-    verbatim="{speaker} claimed: {claim}",
-    unknown_speaker="The source",
+    attributed=Templates("{speaker} said, {claim}", "{speaker} claimed that {claim}", "{speaker} claimed: {claim}"),
+    unattributed=Templates("The claim is: {claim}", "The claim is that {claim}", "The claim is: {claim}"),
+    says=re.compile(r"(?:Says?|Said|Claim(?:s|ed)(?= that))(?: that)?[,:]? (?!no |yes )"),
     speakers=(
         (re.compile(r"(?i)^(?:viral|chain|anonymous|text|robo)\b[\w -]*[^s]$"), r"A \g<0>"),
         (re.compile(r"^(?:Facebook|Instagram|TikTok|Twitter|YouTube|Social media) (?:post|video|user)$"), r"A \g<0>"),
@@ -361,7 +416,6 @@ _CLAIM_LINES = ClaimLines(
     ),
     styles=(
         (re.compile(r"(?:Says?|Said) (?P<claim>(?:of|about) [^,]+[,:] [\"“].+)"), "{speaker} said {claim}"),
-        (re.compile(r"(?:Says?|Said|Claims|Claimed)(?: that)?[,:]? (?P<claim>.+)"), "{speaker} claimed that {claim}"),
         (re.compile(r"Quote[sd] (?P<claim>.+\bsaying\b.+)"), "{speaker} claimed to quote {claim}"),
         (re.compile(r"Shows (?P<claim>.+)"), "{speaker} claimed to show {claim}"),
         (re.compile(r"Accuse[sd] (?P<claim>.+)"), "{speaker} accused {claim}"),
@@ -422,4 +476,5 @@ LANGUAGE = Language(
     voices=_VOICES,
     prose=_PROSE,
     claim_lines=_CLAIM_LINES,
+    reason_words=78,
 )
