@@ -76,6 +76,7 @@ class PromptSettings(Settings):
     source_tokens: Annotated[int, Field(ge=32, le=16384)] = 1200
     target_tokens: Annotated[int, Field(ge=4, le=1024)] = 200
     overflow: Literal["ranker", "lof", "truncate"] = "ranker"
+    target: Literal["reasons", "whole"] = "reasons"  # reasons: without the sentences that restate the claim
 
 
 class TrainSettings(Settings):
@@ -114,6 +115,11 @@ class DecodeSettings(Settings):
     operations: Operations = "auto"
 
 
+class DraftSettings(Settings):
+    words: PositiveInt | None = None  # about how long the reasons are; None follows the language and the run's texts
+    sentences: PositiveInt = 4  # the most that the reasons have
+
+
 class ScoreSettings(Settings):
     metrics: tuple[Metric, ...] = ()  # empty follows the language
     resamples: PositiveInt = 1000
@@ -128,6 +134,7 @@ class Recipe(Settings):
     train: TrainSettings = TrainSettings()
     writer: WriterSettings = WriterSettings()
     decode: DecodeSettings = DecodeSettings()
+    draft: DraftSettings = DraftSettings()
     score: ScoreSettings = ScoreSettings()
 
     def value(self, key: str) -> Any:

@@ -2,7 +2,21 @@
 
 import re
 
-from factsum_ray.corpus.languages import Language, Phrases, any_of, whole_words, word_set
+from factsum_ray.corpus.languages import (
+    CLAIMANT,
+    FULL_NAME,
+    NAME,
+    ClaimLines,
+    Language,
+    Phrases,
+    Prose,
+    Templates,
+    Voices,
+    any_of,
+    either,
+    whole_words,
+    word_set,
+)
 
 _LABEL = r"(?:(?:ne)?pravd(?:iv\w+|[au])|zavádějící\w*|neověřiteln\w+)"
 _CLAIM = r"(?:výrok|tvrzení|vyjádření|prohlášení|slova)"
@@ -22,6 +36,12 @@ _NOT_NEGATED = any_of(r"""
     bo\b boť\b ž\b j(?!s|de|dou|edn) moc(?:n|[ií]?\b) movit zaměstnan závisl zisk děl[eií]\b dávn ustál zbytn bezpeč
     rost utr rv gativ tto čas(?:\b|[oae]) ww? mál(?:o|em)\b
 """)
+# A sentence cannot open with a clitic, so a clause that does is taken only if its verb can go before it.
+_CLITIC = r"(?:se|si|by|jsme|nám|ho|mu|jej)"
+_CLAUSE = (
+    rf"(?:(?P<clitics>(?:{_CLITIC} )+(?:[^\W\d]+ ){{0,4}}?)"
+    rf"(?P<verb>(?:ne)?(?:jedná|daří|týká|[a-zčřšž]\w+[aeěi]l[aoiy]?|našli|nalezli|mohli) )|(?!{_CLITIC} ))"
+)
 
 _PHRASES = Phrases(
     label=re.compile(
@@ -31,14 +51,18 @@ _PHRASES = Phrases(
         r"(?i)\W{0,3}(?:oprava|aktualizace|aktualizováno|doplnění|pozn(?:ámka|\.) redakce)\s*[:(\d–-]|[-_=*]{3}"
     ),
     reasons=(
-        # A reason that opens with a clitic cannot start a sentence.
         re.compile(
-            rf".{{1,120}}? {_LABEL}, (?:protože|neboť|jelikož) "
-            r"(?!(?:se|si|by|js\w+|ho|mu|je[jn]?|to) )(?P<reason>.{25,})"
+            rf".{{1,200}}? {_LABEL}(?:,? (?:protože|neboť|jelikož|poněvadž|(?:a to )?(?:\w+ )?proto, že)| [–-]|:) "
+            rf"{_CLAUSE}(?P<reason>.{{15,}})"
+        ),
+        re.compile(
+            rf"(?:Protože|Jelikož|Vzhledem k tomu, že) {_CLAUSE}(?P<reason>[^.]{{20,}}), "
+            rf"(?:výrok|hodnotíme|označujeme|je výrok|lze|musíme|považujeme) [^,]*{_LABEL}\W*"
         ),
         re.compile(
             r"(?!Protože|Jelikož|Vzhledem|Pokud|S ohledem|Na základě|Přestože|Ačkoli)(?P<reason>.{30,}?)(?:,| a|, a) "
-            rf"(?:proto|tudíž|výrok(?: \w+){{0,3}} (?:proto|tedy|tak|tudíž)) [^,]*{_LABEL}\W*"
+            rf"(?:(?:výrok(?: \w+){{0,3}} )?(?:proto|tudíž|z tohoto důvodu)|výrok(?: \w+){{0,3}} (?:tedy|tak)) "
+            rf"[^,]*{_LABEL}\W*"
         ),
     ),
     veracity_word=re.compile(
@@ -112,6 +136,70 @@ _PHRASES = Phrases(
     ),
 )
 
+_SAID = any_of(r"""
+    řekla? říká tvrdí tvrdila? uvedla? uvádí prohlásila? napsala? píše dodala? dodává sdělila? zmiňuje hovoří mluví
+    argumentuje reagovala? vyjádřila? naráží odkazuje popisuje
+""")
+
+_VOICES = Voices(
+    speech=whole_words(_SAID, "[Pp]odle|[Dd]le|stanov\\w+|stojí|zní|označ\\w+"),
+    speaker=re.compile(rf"\b({NAME}) {_SAID}\b|[,”] {_SAID} (?:\w+ ){{0,2}}({NAME})"),
+    claimant=either(
+        rf"{CLAIMANT}(?: (?!správně|pravdivě|mylně|chybně|ne)\w+){{0,4}} {_SAID}\b",
+        rf"(?:[,”] {_SAID}|\b[Pp]odle|\b[Dd]le) (?:\w+ ){{0,2}}{CLAIMANT}",
+    ),
+    staff=re.compile(rf"(?:{CLAIMANT}|[Jj]eho|[Jj]ejí) (?:\w+ )?(?:mluvčí|asistent\w*|porad\w+) ({FULL_NAME})"),
+    pronouns=word_set("on ona"),
+    opening_pronoun=re.compile(r"Ona?(?= )(?P<possessive>)"),
+    admission=whole_words(r"přiznal\w?|připustil\w?|uznal\w?|omluvil\w?|přeřekl\w?|spletl\w?|opravil\w?"),
+    role=re.compile(r", ((?:ředitel|mluvčí|profesor|ekonom|analyti|předsed)[\w ]{0,60})[,.]"),
+    title=re.compile(r"\b(?:ředitel|mluvčí|profesor|ekonom|analyti|předsed|ministr|premiér)\w* (?:\w+ ){0,2}$"),
+)
+
+_DEMONSTRATIVE = any_of(r"""
+    t(?:en|a|o|y|i|ato|oto|ento|yto|ito|uto|ohoto|omuto|omto|ímto|éto|outo|ěchto|ěmto|ěmito|om|omu|oho|ím|é|ěch)
+    takov\w+ jeho její\w* jejich on[aio]? n(?:ěj|ěm|í|ich|im|ěho) zde tam tehdy tehdejší\w* dan(?:ý|á|é|ého|ém|ou)
+""")
+
+_PROSE = Prose(
+    connective=either(
+        r"^(?:Nicméně|Ale|Avšak|Ovšem|Jenže|A|Navíc|Dále|Naopak|Přesto|Proto|Tedy|Tudíž|Zároveň|Rovněž|Také),? "
+        rf"(?!(?:{_CLITIC}|je|to|i) )",
+        rf"^(?:Dodejme|Doplňme|Připomeňme|Je (?:třeba|nutné) (?:dodat|podotknout))(?: \w+)?, že (?!{_CLITIC} )",
+        # After a comma such a word joins the sentence's own clauses.
+        r"^(?P<kept>[^,;„\"]{1,60}?\w\w) "
+        r"(?:však|ale|ovšem|nicméně|tedy|totiž|tudíž|naopak|navíc|rovněž|také|taktéž|pak)(?= \w)(?! i )",
+    ),
+    aside=re.compile(r"(?i) ?\((?:\.?(?:pdf|docx?|xlsx?|pptx?)|viz|video|audio|str\.|s\.|graf|[^()]*\bzde)[^()]*\)"),
+    back_reference=re.compile(
+        rf"(?i)^(?:\w+ ){{0,2}}{_DEMONSTRATIVE}\b(?!, (?:že|aby|zda|kte|co|jak))"
+        r"|\b(?:t(?:ato|oto|ento|yto|ito|uto|ohoto|omuto|omto|ímto|éto|outo|ěchto|ěmto|ěmito)\b(?! (?:výrok|tvrzení))"
+        r"|(?:zmíněn|zmiňovan|uveden)(?:[ýáéí]|ého|ém|ých|ou|ým|ými)\b)"
+        r"|^(?:Jedná se|Jednalo se|Jde|Šlo|Další\w*|Druh\w+|Ob[aě]|Stejně|Podobn\w+|Obdobn\w+|Následně|Poté|Později"
+        r"|Konkrétně|Například|Nicméně|Ale|Navíc|Dále|Naopak|Přesto|Proto|Zároveň|Rovněž|Také|Ostatní|Zbyl\w+"
+        r"|Byl[aoiy]?|Měl[aoiy]?|Má|Uv[eá]d\w+|\w+(?:il|al|ila|ala|ili|ali|uje))\b"
+    ),
+    definite=re.compile(r"^(Zákon|Návrh|Novela|Zpráva|Studie|Průzkum|Dokument|Smlouva|Projekt|Soud)\b(?! o | č\.)"),
+    narration=re.compile(
+        r"(?i)\b(?:viz|níže|výše uveden\w+|následující\w* (?:tabul|graf)\w+|(?:graf|tabul[kc])\w{0,2}|podívejme"
+        r"|zaměříme|budeme|ověřovali|obrátili|oslovili|kontaktovali|požádali|dotázali|naleznete|najdete|odkazu?)\b"
+        r"|\bzde\W*$|^zdroj\b|^[\w .]{2,25}: |^§"
+    ),
+    other_claim=re.compile(r"(?i)\b(?:podobn|obdobn|jin|předchozí|dřívější)\w* (?:výrok|tvrzení)"),
+    partisan=whole_words(r"mluvčí|argumentuj\w+|údajně|prý|kritici|zastánci|odpůrci"),
+    conclusion=whole_words(r"tedy|tudíž|[Pp]roto|[Cc]elkově|[Ss]hrn\w+|[Zz]ávěrem|vyplývá|[Ll]ze (?:\w+ )?říci"),
+    conclusion_heading=re.compile(r"(?i)(?:závěr|shrnutí|hodnocení|verdikt)\W*"),
+    refutation=whole_words(
+        any_of(r"""
+            nepravd\w+ nesprávn\w+ nepřesn\w+ myln\w+ mýlí chybn\w+ zavádějící\w* není_pravd\w+ nemá_pravdu neodpovíd\w+
+            nikoliv? ve_skutečnosti nepodařilo nenašli nedohledali nelze přeh[án]\w+ nadsaz\w+ nadhodno\w+ zkresl\w+
+            vyvr[aá]\w+ v_rozporu opomíj\w+ zamlč\w+ zaměň\w+ zdaleka nejedná nejde_o neplatí neexist\w+
+        """)
+    ),
+    confirmation=whole_words(r"skutečně|opravdu|vskutku|správně|odpovíd\w+|potvrzuj\w+|má pravdu|[Jj]e pravd\w+"),
+    claim_noun=re.compile(r"(?i)\b(?:výrok|tvrzení)"),
+)
+
 _ENDING = re.compile(r"(?<=..)(?:ov|in)?(?:ého|ému|ými|ých|ích|ovi|ech|ách|ami|ům|ův|em|ém|ým|ím|ou|[aáeéěiíouůyý])?$")
 _SOFTENED = str.maketrans("zcřňťď", "hkrntd")
 
@@ -145,7 +233,7 @@ LANGUAGE = Language(
         angl bc cca č čl čj doc dr gen ing judr kap mgr mj mudr např odst phdr písm plk popř pozn prof příp resp rndr
         sp srov str sv tab tj tzn tzv ul vč vs zejm zn
     """),
-    continuation=re.compile(r"(?:Kč|EUR|USD|CZK|ZŠ|Sb)\b"),
+    continuation=re.compile(r"(?:Kč|EUR|USD|CZK|ZŠ|LF|Sb)\b"),
     negative_prefix="ne",
     dangling=word_set("a ale do k ke na nebo o od po pro protože u v ve z za ze že který která které"),
     months=tuple(_MONTHS.split()),
@@ -166,4 +254,12 @@ LANGUAGE = Language(
         "neověřitelný": "unverifiable",
     },
     phrases=_PHRASES,
+    voices=_VOICES,
+    prose=_PROSE,
+    # The present tense needs no gender, and a colon no change of person or word order.
+    claim_lines=ClaimLines(
+        attributed=Templates(quoted="{speaker} tvrdí: {claim}", reported="", verbatim="{speaker} tvrdí: {claim}"),
+        unattributed=Templates(quoted="Výrok zní: {claim}", reported="", verbatim="Výrok zní: {claim}"),
+    ),
+    reason_words=50,
 )
