@@ -24,7 +24,7 @@ from factsum_ray.errors import FactsumError
 
 RECIPES = Path(__file__).parent / "recipes"
 
-Metric = Literal["rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"]
+Metric = Literal["rouge-reasons", "rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"]
 Precision = Literal["auto", "bf16", "fp32"]
 Operations = Literal["auto", "fused", "plain"]  # auto takes the fused GPU kernels if they pass their check
 Split = Literal["validation", "test", "oodtest", "unlabelled"]
@@ -120,6 +120,12 @@ class DraftSettings(Settings):
     sentences: PositiveInt = 4  # the most that the reasons have
 
 
+class CheckSettings(Settings):
+    model: str | None = "cross-encoder/nli-deberta-v3-xsmall"  # judges entailment; None leaves it to the word guard
+    threshold: Share = 0.5  # a sentence with less support is unsupported
+    keep: Share = 0.98  # a sentence that a model wrote needs this much to stay: its evidence can replace it
+
+
 class ScoreSettings(Settings):
     metrics: tuple[Metric, ...] = ()  # empty follows the language
     resamples: PositiveInt = 1000
@@ -135,6 +141,7 @@ class Recipe(Settings):
     writer: WriterSettings = WriterSettings()
     decode: DecodeSettings = DecodeSettings()
     draft: DraftSettings = DraftSettings()
+    check: CheckSettings = CheckSettings()
     score: ScoreSettings = ScoreSettings()
 
     def value(self, key: str) -> Any:
