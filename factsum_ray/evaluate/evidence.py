@@ -17,8 +17,10 @@ _LEAST_SUPPORT = 0.25  # the share of a sentence's weight that its best source m
 _LEAST_GAIN = 0.15  # and the share that each further one must add
 
 _LETTERS = re.compile(r"[^\W\d_]+")
-_QUOTATION = re.compile(r'(?<![^\s(\[–—-])"([^\s"][^"]*)"|“([^“”"]+)[”"]|„([^„“”"]+)[“”"]')
+_QUOTATION = re.compile(r'(?<![^\s(\[–—-])"([^\s"”][^"”]*)["”]|“([^“”"]+)[”"]|„([^„“”"]+)[“”"]')
 _OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[[^\[\]]*\]|\([^()]*\)")
+_SPACED_NUMBER = re.compile(r"(?<=\d[.,]) (?=\d)")  # text from a PDF or a tokenizer has "3, 800"
+_SPELLING = re.compile(r"\w+(?:[.,]\d+)*|[?%$€£]|(?<!\S)[-−](?=\d)")
 _NUMBER_OR_WORD = {
     ".": re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+|[^\W\d_]+"),
     ",": re.compile(r"\d{1,3}(?:[ .]\d{3})+(?!\d)(?:,\d+)?|\d+(?:,\d+)?|[^\W\d_]+"),
@@ -33,23 +35,57 @@ class Source:
         self._text = "\n".join([*context, *sentences])
         self._language = get_language(language)
 
+    def copied_from(self, sentence: str) -> list[int]:
+        """The places of the whole report sentences that this one consists of; empty if it has any other wording."""
+        places, rest = [], _spelling(sentence)
+        while rest:
+            starts = [wording for wording in self._spellings if rest.startswith(wording)]
+            if not starts:
+                return []
+            longest = max(starts, key=len)
+            places.append(self._spellings[longest])
+            rest = rest.removeprefix(longest)
+        return places
+
     def supporting(self, sentence: str) -> list[int]:
+        """Those of the closest sentences that hold enough of this one to show as its evidence."""
+        cover = self._cover(sentence)
+        if not cover or cover[0][1] < _LEAST_SUPPORT:
+            return []
+        return [place for place, gain in cover if gain >= _LEAST_GAIN]
+
+    def closest(self, sentence: str) -> list[int]:
         """The few report sentences that between them hold most of this one's rarer words, best first."""
+        return [place for place, _ in self._cover(sentence)]
+
+    def share_found(self, sentence: str) -> float:
+        """The share of the sentence's words that its closest report sentences hold."""
+        closest, used = self.closest(sentence), set(lemmas(sentence, self._language.code))
+        return sum(not self._places.get(word, set()).isdisjoint(closest) for word in used) / max(len(used), 1)
+
+    def is_denied(self, sentence: str) -> bool:
+        """Whether the sentence has a negation that none of its closest sentences has."""
+        negation = self._language.phrases.negation.search
+        closest = " ".join(self._sentences[place] for place in self.closest(sentence))
+        return bool(negation(folded(sentence))) and not negation(folded(closest))
+
+    def _cover(self, sentence: str) -> list[tuple[int, float]]:
+        """Report sentences taken greedily, each with the share of this sentence's weight that it adds."""
         weights = {
             word: math.log(1 + len(self._sentences) / len(self._places.get(word, [0])))
             for word in lemmas(sentence, self._language.code)
         }
         total = sum(weights.values())
-        chosen: list[int] = []
+        chosen: list[tuple[int, float]] = []
         while len(chosen) < _MOST_SENTENCES:
             gains: dict[int, float] = defaultdict(float)
             for word, weight in weights.items():
                 for index in self._places.get(word, ()):
                     gains[index] += weight
-            best = max(gains, key=lambda index: (gains[index], -len(self._sentences[index]), -index), default=None)
-            if best is None or gains[best] < total * (_LEAST_GAIN if chosen else _LEAST_SUPPORT):
+            if not gains:
                 break
-            chosen.append(best)
+            best = max(gains, key=lambda index: (gains[index], -len(self._sentences[index]), -index))
+            chosen.append((best, gains[best] / total))
             weights = {word: weight for word, weight in weights.items() if best not in self._places.get(word, ())}
         return chosen
 
@@ -62,10 +98,9 @@ class Source:
         ]
 
     def unsupported_quotations(self, text: str) -> list[str]:
-        quotations = [match[match.lastindex or 0] for match in _QUOTATION.finditer(text)]
         return [
             quotation
-            for quotation in quotations
+            for quotation in quotations(text)
             if any(
                 part and f" {' '.join(part)} " not in self._wording for part in map(words, _OMISSION.split(quotation))
             )
@@ -91,6 +126,11 @@ class Source:
         return bool(acts_as_one) or not is_common_word(word[0], self._language.code)
 
     @cached_property
+    def _spellings(self) -> dict[str, int]:
+        spelt = [(_spelling(sentence), place) for place, sentence in enumerate(self._sentences)]
+        return {spelling: place for spelling, place in reversed(spelt) if spelling}
+
+    @cached_property
     def _places(self) -> dict[str, set[int]]:
         places = defaultdict(set)
         for index, sentence in enumerate(self._sentences):
@@ -100,7 +140,8 @@ class Source:
 
     @cached_property
     def _numbers(self) -> set[float]:
-        return {value for _, value, _ in numbers(self._text, self._language.code)}
+        texts = {self._text, _SPACED_NUMBER.sub("", self._text)}
+        return {value for text in texts for _, value, _ in numbers(text, self._language.code)}
 
     @cached_property
     def _wording(self) -> str:
@@ -136,6 +177,11 @@ class Source:
         return forms
 
 
+def quotations(text: str) -> list[str]:
+    """The text inside each pair of double quotation marks."""
+    return [match[match.lastindex or 0] for match in _QUOTATION.finditer(text)]
+
+
 def numbers(text: str, language: str) -> list[tuple[str, float, float]]:
     """Each number as written, with its value, and its value without a word such as "million"."""
     mark = get_language(language).decimal_mark
@@ -154,6 +200,11 @@ def numbers(text: str, language: str) -> list[tuple[str, float, float]]:
         start, end = token.span()
         found.append((token[0], value, value))
     return found
+
+
+def _spelling(sentence: str) -> str:
+    """The words, figures and signs that carry meaning, each followed by a space."""
+    return "".join(f"{token} " for token in _SPELLING.findall(sentence.lower()))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import Literal
 
 from factsum_ray.corpus.languages import get_language
+from factsum_ray.corpus.quotations import quoting
 from factsum_ray.corpus.ratings import folded
-from factsum_ray.corpus.words import lemmas
+from factsum_ray.corpus.words import lemmas, words
 from factsum_ray.evaluate.evidence import numbers
 
 _RESTATES = 0.6  # the share of a claim's words that a restatement has
@@ -56,16 +57,16 @@ class Claim:
     def __init__(self, text: str, language: str) -> None:
         self._language = language
         self._phrases = get_language(language).phrases
-        self._text = text
+        self.text = text
         self._words = set(lemmas(text, language))
         self._numbers = self._figures(text)
-        self._own_cues = self._cues(text)
+        self._claim_cues = self._cues(text)
 
     def is_challenged_by(self, sentence: str) -> bool:
         """Whether the sentence has a word of denial or contrast that is not just the claim's own."""
         cues = self._cues(sentence)
-        if cues and self._own_cues and self._share_in(sentence) >= _RESTATES:
-            cues -= self._own_cues
+        if cues and self._claim_cues and self._share_in(sentence) >= _RESTATES:
+            cues -= self._claim_cues
         return bool(cues)
 
     def is_restated_by(self, sentence: str) -> bool:
@@ -74,7 +75,7 @@ class Claim:
             return False
         figures = self._figures(sentence)
         corrected = (self._numbers - figures and figures - self._numbers) or (
-            "not" in self._own_cues and "not" not in self._cues(sentence)
+            "not" in self._claim_cues and "not" not in self._cues(sentence)
         )
         return not corrected
 
@@ -84,6 +85,24 @@ class Claim:
             return False
         attributions = self._phrases.attribution.findall
         return not Counter(attributions(folded(sentence))) - Counter(attributions(folded(self._without_says())))
+
+    def is_quoted_by(self, sentence: str, speaker: str) -> bool:
+        """Whether the sentence gives the whole claim in someone's name, and adds nothing but who said it."""
+        claim, text = " ".join(words(self._without_says())), " ".join(words(sentence))
+        before, found, after = text.partition(claim) if claim else ("", "", "")
+        frame, attributions = self._phrases.attribution.subn("", f"{before} {after}")
+        return bool(found and attributions) and set(lemmas(frame, self._language)) <= {*lemmas(speaker, self._language)}
+
+    def is_reported_by(self, sentence: str, speaker: str) -> bool:
+        """Whether the sentence tells what the speaker claimed, in whatever words, and passes no judgement on it."""
+        outside = folded(quoting(sentence).outside)
+        said = self._phrases.attribution.search(outside)
+        if not said or self._phrases.contrast.search(outside) or judgements(sentence, self._language):
+            return False
+        subject = outside[: said.start()]
+        names_speaker = not set(lemmas(speaker, self._language)).isdisjoint(lemmas(subject, self._language))
+        is_claim = self._share_in(sentence) >= _RESTATES and not self.is_challenged_by(outside)
+        return is_claim or (names_speaker and not self._cues(subject).total())
 
     def is_granted_by(self, sentence: str) -> bool:
         """Whether a clause of the sentence calls something right, and that something is the claim."""
@@ -95,19 +114,19 @@ class Claim:
 
     def is_recounted_by(self, sentence: str) -> bool:
         """Whether the sentence sets a figure of its own against the claim's. A year is no such figure."""
-        own, other = (
+        claimed, other = (
             {value for value in figures if not (1900 <= value <= 2100 or value == 1)}
             for figures in (self._numbers, self._figures(sentence))
         )
-        return bool(own and other - own) and not self.is_restated_by(sentence)
+        return bool(claimed and other - claimed) and not self.is_restated_by(sentence)
 
     def _figures(self, sentence: str) -> set[float]:
         return {value for _, value, _ in numbers(sentence, self._language)}
 
     def _without_says(self) -> str:
         """PolitiFact opens many claims with "Says", which is no part of them."""
-        opening = self._phrases.attribution.match(folded(self._text))
-        return self._text[opening.end() :] if opening else self._text
+        opening = self._phrases.attribution.match(folded(self.text))
+        return self.text[opening.end() :] if opening else self.text
 
     def _share_in(self, sentence: str) -> float:
         return len(self._words.intersection(lemmas(sentence, self._language))) / max(len(self._words), 1)

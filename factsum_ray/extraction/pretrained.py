@@ -43,14 +43,18 @@ class PretrainedVectors:
         return iter(matrices)
 
     def _check_language(self, code: str) -> None:
-        # A vocabulary holds the commonest words of the languages that it was made for, and splits those of others.
         if (tokenizer := self.encoder.tokenizer) is None:
             return
-        if _whole_stop_words(tokenizer, code) < KNOWN_SHARE * _whole_stop_words(tokenizer, "en"):
+        if not knows_language(tokenizer, code):
             raise FactsumError(
                 f"the embedder {self.model} does not know the language '{code}': "
                 f"set extract.model={get_language(code).embedder}, or extract.vectors=tfidf"
             )
+
+
+def knows_language(tokenizer: Tokenizer, code: str) -> bool:
+    """Whether the vocabulary holds the language's commonest words whole. It splits those of languages it never saw."""
+    return _whole_stop_words(tokenizer, code) >= KNOWN_SHARE * _whole_stop_words(tokenizer, "en")
 
 
 def _whole_stop_words(tokenizer: Tokenizer, code: str) -> float:

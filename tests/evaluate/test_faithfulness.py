@@ -148,6 +148,7 @@ def test_the_claims_own_denial_does_not_challenge_it():
     ("language", "text"),
     [
         ("en", "Peña's tax rose five percent, or $1.2 million, say 25 US auditors."),
+        ("en", 'Officials saw "a modest rise” in June, and said "any standard."'),
         ("en", 'Officials saw "a modest rise ... any standard."'),
         ("cs", "Praha podle Andreje Beneše, Marka Zaorálka i 3 radních vybírá 1200 korun, o 2,5 procenta víc."),
     ],
@@ -193,7 +194,15 @@ def test_what_an_extractive_draft_may_take():
 
 def test_evidence():
     text = "The water tax rose 5 percent after Peña signed it. Auditors saw a modest standard. Cats purr."
-    assert [item["sentences"] for item in guard().evidence(text)] == [[1, 0], [2], []]
+    assert [guard().source.supporting(sentence) for sentence in split_sentences(text, "en")] == [[1, 0], [2], []]
+
+
+def test_only_whole_sentences_with_the_same_figures_are_the_reports_own():
+    copied_from = guard().source.copied_from
+    assert copied_from(f"{REPORTS['en'][1].upper()} {REPORTS['en'][0]}") == [1, 0]
+    assert copied_from("The water tax rose 5 percent.") == []
+    assert copied_from(REPORTS["en"][1].replace(" 5", " -5")) == []
+    assert copied_from(REPORTS["en"][0].replace(".", "?")) == []
 
 
 @pytest.mark.parametrize("name", ["politifact/validation", "demagog/pairs"])
