@@ -10,6 +10,7 @@ from factsum_ray.corpus.languages import get_language
 from factsum_ray.corpus.words import words
 
 BASELINES = ("first-sentences", "last-sentences", "random-sentences", "textrank", "biased-textrank")
+CLAIM_ALONE = "claim-alone"  # a further baseline for fact-checks: the claim line, with no reasons
 
 _DAMPING = 0.85
 _MOST_ITERATIONS = 100

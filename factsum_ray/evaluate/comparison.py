@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from factsum_ray.errors import FactsumError
-from factsum_ray.evaluate.baselines import BASELINES
 from factsum_ray.evaluate.intervals import bootstrap_interval
 from factsum_ray.evaluate.metrics import measures
-from factsum_ray.evaluate.run_metrics import by_split, score_array, scored_metrics
+from factsum_ray.evaluate.run_metrics import baselines_of, by_split, score_array, scored_metrics, scored_rows
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def compare_arms(
     for name, tables in arms.items():
         if not tables or any(metric not in scored_metrics(table) for table in tables):
             raise FactsumError(f"arm '{name}' has no '{metric}' scores: add the metric to its score.metrics")
-    splits = {name: [dict(by_split(table.filter(table["scored"]))) for table in arms[name]] for name in arms}
+    splits = {name: [dict(by_split(scored_rows(table, metric))) for table in arms[name]] for name in arms}
     rows: list[ComparisonRow] = []
     for split in splits[baseline][0]:
         if paired := _pair(splits, split):
@@ -89,7 +88,7 @@ def _compare_split(
         return np.stack([score_array(table, metric, system) for table in arms[arm]])  # seed, row, measure, part
 
     entries = [(name, "baseline" if name == baseline else "arm", read(name, "model")) for name in arms]
-    entries += [(system, "untrained", read(baseline, system)) for system in BASELINES]
+    entries += [(system, "untrained", read(baseline, system)) for system in baselines_of(arms[baseline][0])]
     reference = read(baseline, "model")[..., -1].mean(axis=0)
     differences = np.stack([values[..., -1].mean(axis=0) - reference for _, _, values in entries], axis=1)
     # Rounding keeps a float's last digit, in the mean of equal seeds, from passing for a real difference.

@@ -1,18 +1,20 @@
-"""The four things called ROUGE, each equal to its reference implementation. docs/metrics.md tells them apart."""
+"""The things called ROUGE, each equal to its reference implementation. docs/metrics.md tells them apart."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import chain, pairwise
 
-from factsum_ray.corpus.languages import get_language
+from factsum_ray.corpus.languages import get_language, metrics_for
+from factsum_ray.corpus.reasons import reasons_of
 from factsum_ray.corpus.sentences import split_sentences
 from factsum_ray.errors import FactsumError
 
 Score = tuple[float, float, float]  # precision, recall and F, as fractions
 
-METRICS = ("rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published")
+REASONS = "rouge-reasons"
+METRICS = (REASONS, "rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published")
 PARTS = ("p", "r", "f")
 
 _BOUNDARY = re.compile(r"\b")
@@ -24,19 +26,33 @@ def measures(metric: str) -> tuple[str, ...]:
     """The names of the scores that a metric gives, in order."""
     if metric not in METRICS:
         raise FactsumError(f"unknown metric '{metric}': choose one of {', '.join(METRICS)}")
-    return ("rouge1", "rouge2", "rougeL", *(["rougeLsum"] if metric == "rouge" else []))
+    return ("rouge1", "rouge2", "rougeL", *(["rougeLsum"] if metric in (REASONS, "rouge") else []))
 
 
-def score_pair(metric: str, reference: str, summary: str, language: str = "en") -> dict[str, Score]:
+def default_metrics(languages: Collection[str], has_claims: bool) -> tuple[str, ...]:
+    """The languages' metrics, after `rouge-reasons` if the texts are fact-checks."""
+    return (REASONS, *metrics_for(languages)) if has_claims else metrics_for(languages)
+
+
+def can_score(metric: str, reference: str, language: str, claim: str) -> bool:
+    """Whether the metric finds anything in the reference. One that only restates the claim has no reasons."""
+    return bool(reasons_of(reference, claim, language) if metric == REASONS else reference.strip())
+
+
+def score_pair(metric: str, reference: str, summary: str, language: str = "en", claim: str = "") -> dict[str, Score]:
     """Precision, recall and F of a summary under each of the metric's measures. An empty text scores 0."""
-    return score_summaries(metric, reference, [summary], language)[0]
+    return score_summaries(metric, reference, [summary], language, claim)[0]
 
 
-def score_summaries(metric: str, reference: str, summaries: Iterable[str], language: str) -> list[dict[str, Score]]:
+def score_summaries(
+    metric: str, reference: str, summaries: Iterable[str], language: str, claim: str = ""
+) -> list[dict[str, Score]]:
     """`score_pair` for several summaries of one reference, which is read only once."""
     names = measures(metric)
-    if metric == "rouge" and metric not in (fitting := get_language(language).metrics):
-        raise FactsumError(f"'rouge' deletes non-ASCII letters, so it cannot score '{language}': use '{fitting[0]}'")
+    if metric == "rouge" and get_language(language).letters:
+        raise FactsumError(f"'rouge' deletes non-ASCII letters, so it cannot score '{language}': use 'rouge-raw'")
+    if metric == REASONS:
+        reference, *summaries = (reasons_of(text, claim, language) for text in (reference, *summaries))
     gold = _read(metric, reference, language)
     compare = _compare_distinct if metric == "rouge-thesis" else _compare_clipped
     scores = []
@@ -49,17 +65,21 @@ def score_summaries(metric: str, reference: str, summaries: Iterable[str], langu
     return scores
 
 
-def mean_scores(metric: str, pairs: Iterable[tuple[str, str, str]]) -> dict[str, dict[str, float]]:
-    """The mean over (reference, summary, language) triples, in percent."""
+def mean_scores(metric: str, rows: Iterable[Sequence[str]]) -> dict[str, dict[str, float]]:
+    """The mean in percent over rows of reference, summary, language and, for `rouge-reasons`, claim."""
     totals = {name: dict.fromkeys(PARTS, 0.0) for name in measures(metric)}
     count = 0
-    for reference, summary, language in pairs:
+    for reference, summary, language, *rest in rows:
+        claim = "".join(rest)
+        if metric == REASONS and not can_score(metric, reference, language, claim):
+            continue
         count += 1
-        for name, score in score_pair(metric, reference, summary, language).items():
+        for name, score in score_pair(metric, reference, summary, language, claim).items():
             for part, value in zip(PARTS, score, strict=True):
                 totals[name][part] += value
     if not count:
-        raise FactsumError("nothing to score: no row has a justification to compare a summary with")
+        wanted = "a justification with reasons" if metric == REASONS else "a justification"
+        raise FactsumError(f"nothing to score: no row has {wanted} to compare a summary with")
     return {name: {part: 100 * total / count for part, total in parts.items()} for name, parts in totals.items()}
 
 
@@ -127,7 +147,9 @@ class _Text:
 def _read(metric: str, text: str, language: str) -> _Text:
     if not text.strip():
         return _Text([])
-    if metric == "rouge":
+    if metric == REASONS and get_language(language).letters:
+        return _Text([_raw_tokens(sentence) for sentence in split_sentences(text, language)])
+    if metric in (REASONS, "rouge"):
         stem_word = _word_stemmer()
         sentences = split_sentences(text, language)
         return _Text([[stem for word in sentence.split() for stem in stem_word(word)] for sentence in sentences])
@@ -135,9 +157,13 @@ def _read(metric: str, text: str, language: str) -> _Text:
         # The `rouge` package counts white space between two full stops as one empty word.
         return _Text([piece.split() or [""] for piece in text.split(".") if piece])
     if metric == "rouge-raw":
-        return _Text([_BOUNDARY.sub(" ", text).lower().split()])
+        return _Text([_raw_tokens(text)])
     cut = _SPACES.sub(" ", _BOUNDARY.sub(" ", text, count=_PUBLISHED_CUTS), count=_PUBLISHED_CUTS)
     return _Text([cut.strip().lower().split(" ")])
+
+
+def _raw_tokens(text: str) -> list[str]:
+    return _BOUNDARY.sub(" ", text).lower().split()
 
 
 @cache

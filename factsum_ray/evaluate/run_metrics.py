@@ -8,15 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from factsum_ray.corpus.reasons import reasons_of
 from factsum_ray.corpus.record import SPLITS
 from factsum_ray.corpus.verdicts import is_false
-from factsum_ray.evaluate.baselines import BASELINES, baseline_summaries
-from factsum_ray.evaluate.faithfulness import CONTRADICTS_VERDICT, FLAG_KINDS, REPEATS_CLAIM
+from factsum_ray.evaluate.baselines import BASELINES, CLAIM_ALONE, baseline_summaries
+from factsum_ray.evaluate.faithfulness import CONTRADICTS_VERDICT, FLAG_KINDS, REPEATS_CLAIM, UNSUPPORTED_SENTENCE
 from factsum_ray.evaluate.intervals import bootstrap_interval
-from factsum_ray.evaluate.metrics import PARTS, measures, score_summaries
+from factsum_ray.evaluate.leaning import leaning, truth_label
+from factsum_ray.evaluate.metrics import PARTS, can_score, measures, score_summaries
 
-SYSTEMS = ("model", "extractive", *BASELINES)
+SYSTEMS = ("model", "extractive", *BASELINES, CLAIM_ALONE)
 
+_WITH_REASONS = ("people", "model", "extractive", *BASELINES)
 _ENDORSING_FLAGS = frozenset({CONTRADICTS_VERDICT, REPEATS_CLAIM})
 _MOST_VERDICTS = 20  # some publishers write a verdict as free text
 _COPIED = {
@@ -24,6 +27,8 @@ _COPIED = {
     "split": pa.string(),
     "verdict": pa.string(),
     "method": pa.string(),
+    "shipped": pa.string(),
+    "model_supported": pa.list_(pa.bool_()),
     "summary_length": pa.int32(),
     "target_length": pa.int32(),
 }
@@ -32,22 +37,38 @@ _DERIVED = {
     "summary_words": pa.int32(),
     "justification_words": pa.int32(),
     "summary_sentences": pa.int32(),
-    "supported_sentences": pa.int32(),
+    "sentences_with_evidence": pa.int32(),
+    "unsupported_sentences": pa.int32(),
+    "has_claim": pa.bool_(),
+    "true_claim": pa.bool_(),
     "flags": pa.list_(pa.string()),
     "false_claim": pa.bool_(),
     "endorsed": pa.bool_(),
 }
-_READ = ["claim", "justification", "language", "sentences", "summary", "extractive", "evidence", "flags"]
+_READ = ["claim", "speaker", "justification", "language", "sentences", "evidence", "flags"]
+_TEXTS = {"model": "model_summary", "extractive": "extractive", CLAIM_ALONE: "claim_line"}  # each system's column
 
 
 def score_table(summarised: pa.Table, metrics: Sequence[str], baseline_words: int, seed: int) -> pa.Table:
     """One slim row for each row. Column `METRIC/SYSTEM` lists P, R and F of each measure in turn, or is null."""
     scores = {f"{metric}/{system}": pa.list_(pa.float32()) for metric in metrics for system in SYSTEMS}
-    rows = summarised.select([*_COPIED, *_READ]).to_pylist()
+    leanings = {f"leaning_{system}": pa.float32() for system in _WITH_REASONS}
+    rows = summarised.select([*_COPIED, *_READ, "summary", *_TEXTS.values()]).to_pylist()
     return pa.Table.from_pylist(
         [row | _describe(row) | _score(row, metrics, baseline_words, seed) for row in rows],
-        schema=pa.schema(_COPIED | _DERIVED | scores),
+        schema=pa.schema(_COPIED | _DERIVED | scores | leanings),
     )
+
+
+def model_beats_draft(slim: pa.Table) -> bool:
+    """Whether the model's mean ROUGE-1 plus ROUGE-2, by the first metric, is above the extractive draft's.
+
+    Only validation rows count. Without any that are scored, the answer is no.
+    """
+    metric = scored_metrics(slim)[0]
+    rows = scored_rows(slim.filter(pc.field("split") == "validation"), metric)
+    gains = score_array(rows, metric, "model") - score_array(rows, metric, "extractive")
+    return bool(gains[:, :2, -1].sum() > 0)
 
 
 def summarise_scores(slim: pa.Table, resamples: int, seed: int) -> dict[str, Any]:
@@ -67,6 +88,16 @@ def scored_metrics(slim: pa.Table) -> list[str]:
     return [name.removesuffix("/model") for name in slim.column_names if name.endswith("/model")]
 
 
+def scored_rows(slim: pa.Table, metric: str) -> pa.Table:
+    """The rows that have scores under this metric."""
+    return slim.filter(pc.is_valid(slim[f"{metric}/model"]))
+
+
+def baselines_of(slim: pa.Table) -> tuple[str, ...]:
+    """The names of the baselines. The claim alone is one only if some row has a claim."""
+    return (*BASELINES, CLAIM_ALONE) if pc.any(slim["has_claim"]).as_py() else BASELINES
+
+
 def score_array(scored: pa.Table, metric: str, system: str) -> np.ndarray:
     """The percent scores of rows that were all scored, indexed by row, measure and P, R, F."""
     flat = pc.list_flatten(scored[f"{metric}/{system}"]).to_numpy().astype(np.float64)
@@ -81,55 +112,90 @@ def _describe(row: Mapping[str, Any]) -> dict[str, Any]:
         "summary_words": len(row["summary"].split()),
         "justification_words": len(row["justification"].split()),
         "summary_sentences": len(row["evidence"]),
-        "supported_sentences": sum(bool(entry["sentences"]) for entry in row["evidence"]),
+        "sentences_with_evidence": sum(bool(entry["sentences"]) for entry in row["evidence"]),
+        "unsupported_sentences": sum(flag["kind"] == UNSUPPORTED_SENTENCE for flag in row["flags"]),
+        "has_claim": bool(row["claim"]),
+        "true_claim": truth_label(row["verdict"]),
         "flags": kinds,
         "false_claim": false_claim,
         "endorsed": false_claim and not _ENDORSING_FLAGS.isdisjoint(kinds),
     }
 
 
-def _score(row: Mapping[str, Any], metrics: Sequence[str], baseline_words: int, seed: int) -> dict[str, list[float]]:
-    if not row["justification"].strip():
+def _score(row: Mapping[str, Any], metrics: Sequence[str], baseline_words: int, seed: int) -> dict[str, Any]:
+    """The row's `METRIC/SYSTEM` and `leaning_SYSTEM` columns, without those that are null."""
+    reference, claim, language = row["justification"], row["claim"], row["language"]
+    if not reference.strip():
         return {}
-    texts = {"model": row["summary"], "extractive": row["extractive"]}
-    texts |= baseline_summaries(row["sentences"], row["claim"], row["language"], baseline_words, seed)
-    return {
-        f"{metric}/{system}": [value for score in scores.values() for value in score]
-        for metric in metrics
-        for system, scores in zip(
-            texts, score_summaries(metric, row["justification"], texts.values(), row["language"]), strict=True
-        )
-    }
+    texts = {system: row[column] for system, column in _TEXTS.items()}
+    texts |= baseline_summaries(row["sentences"], claim, language, baseline_words, seed)
+    columns: dict[str, Any] = {}
+    for metric in metrics:
+        if can_score(metric, reference, language, claim):
+            scored = score_summaries(metric, reference, texts.values(), language, claim)
+            for system, scores in zip(texts, scored, strict=True):
+                columns[f"{metric}/{system}"] = [value for score in scores.values() for value in score]
+    if truth_label(row["verdict"]) is not None:
+        texts["people"] = reference
+        columns |= {f"leaning_{name}": leaning(reasons_of(texts[name], claim, language), row) for name in _WITH_REASONS}
+    return columns
 
 
 def _summarise_split(rows: pa.Table, resamples: int, seed: int) -> dict[str, Any]:
-    scored = rows.filter(rows["scored"])
-    metrics = scored_metrics(rows) if scored.num_rows else []
-    results = {metric: _summarise_metric(scored, metric, resamples, seed) for metric in metrics}
+    shipped = rows["shipped"][0].as_py()
+    scored = {metric: found for metric in scored_metrics(rows) if (found := scored_rows(rows, metric)).num_rows}
+    results = {metric: _summarise_metric(found, metric, shipped, resamples, seed) for metric, found in scored.items()}
     return {
         "rows": rows.num_rows,
-        "scores": {metric: scores for metric, (scores, _) in results.items()},
-        "gain_over_first_sentences": {metric: gain for metric, (_, gain) in results.items()},
+        "shipped": shipped,
+        **{
+            key: {metric: result[key] for metric, result in results.items()}
+            for key in ("scores", "gain_over_best_baseline", "gain_over_first_sentences")
+        },
+        "verdict_auc": _verdict_auc(rows),
         "words": {
             "summary": pc.mean(rows["summary_words"]).as_py(),
-            "justification": pc.mean(scored["justification_words"]).as_py(),
+            "justification": pc.mean(rows["justification_words"].filter(rows["scored"])).as_py(),
         },
         "trust": _trust(rows),
-        "by_verdict": _by_verdict(scored, metrics),
+        "by_verdict": _by_verdict(rows.filter(rows["scored"]), list(scored), shipped),
     }
 
 
-def _summarise_metric(scored: pa.Table, metric: str, resamples: int, seed: int) -> tuple[dict, dict]:
-    """Every system's scores, and the model's paired gain over the first sentences."""
-    values = {system: score_array(scored, metric, system) for system in SYSTEMS}
-    gain = (values["model"] - values["first-sentences"])[..., -1]
-    f_scores = np.stack([*(array[..., -1] for array in values.values()), gain], axis=1)
-    *intervals, gain_interval = bootstrap_interval(f_scores, resamples, seed)
-    scores = {
-        system: _by_measure(metric, (*PARTS, "low", "high"), array.mean(axis=0), interval)
-        for (system, array), interval in zip(values.items(), intervals, strict=True)
+def _summarise_metric(scored: pa.Table, metric: str, shipped: str, resamples: int, seed: int) -> dict[str, Any]:
+    """Every system's scores, and the shipped one's paired gains. Each measure has its own best baseline."""
+    baselines = baselines_of(scored)
+    values = {system: score_array(scored, metric, system) for system in ("model", "extractive", *baselines)}
+    f_scores = {system: array[..., -1] for system, array in values.items()}  # by row and measure
+    best = [baselines[place] for place in np.argmax([f_scores[name].mean(axis=0) for name in baselines], axis=0)]
+    best_scores = np.column_stack([f_scores[name][:, measure] for measure, name in enumerate(best)])
+    gains = [f_scores[shipped] - best_scores, f_scores[shipped] - f_scores["first-sentences"]]
+    intervals = bootstrap_interval(np.stack([*f_scores.values(), *gains], axis=1), resamples, seed)
+    over_best, over_first = (
+        _by_measure(metric, ("difference", "low", "high"), gain.mean(axis=0), interval)
+        for gain, interval in zip(gains, intervals[len(values) :], strict=True)
+    )
+    return {
+        "scores": {
+            system: _by_measure(metric, (*PARTS, "low", "high"), array.mean(axis=0), interval)
+            for (system, array), interval in zip(values.items(), intervals[: len(values)], strict=True)
+        },
+        "gain_over_best_baseline": {
+            measure: {"baseline": name, **gain} for (measure, gain), name in zip(over_best.items(), best, strict=True)
+        },
+        "gain_over_first_sentences": over_first,
     }
-    return scores, _by_measure(metric, ("difference", "low", "high"), gain.mean(axis=0), gain_interval)
+
+
+def _verdict_auc(rows: pa.Table) -> dict[str, float]:
+    """How well each system's reasons tell true claims from false ones. Empty unless there are some of both."""
+    from sklearn.metrics import roc_auc_score  # slow to import
+
+    rows = rows.filter(pc.is_valid(rows["leaning_people"]))
+    labels = rows["true_claim"].to_pylist()
+    if len(set(labels)) < 2:
+        return {}
+    return {name: round(float(roc_auc_score(labels, rows[f"leaning_{name}"].to_numpy())), 4) for name in _WITH_REASONS}
 
 
 def _by_measure(metric: str, keys: Sequence[str], *columns: np.ndarray) -> dict[str, dict[str, float]]:
@@ -141,23 +207,32 @@ def _trust(rows: pa.Table) -> dict[str, Any]:
     def total(values: pa.ChunkedArray) -> int:
         return pc.sum(values, min_count=0).as_py()
 
+    def percent(part: int, whole: int) -> float | None:
+        return 100 * part / whole if whole else None
+
     kinds = dict.fromkeys(FLAG_KINDS, 0) | Counter(pc.list_flatten(rows["flags"]).to_pylist())
-    sentences = total(rows["summary_sentences"])
+    sentences, written = total(rows["summary_sentences"]), pc.list_flatten(rows["model_supported"])
     return {
         "flagged": 100 * total(pc.greater(pc.list_value_length(rows["flags"]), 0)) / rows.num_rows,
         "flags": {kind: 100 * count / rows.num_rows for kind, count in kinds.items()},
         "extractive": 100 * total(pc.equal(rows["method"], "extractive")) / rows.num_rows,
-        "sentences_with_evidence": 100 * total(rows["supported_sentences"]) / sentences if sentences else None,
+        "sentences_with_evidence": percent(total(rows["sentences_with_evidence"]), sentences),
+        "supported_sentences": percent(sentences - total(rows["unsupported_sentences"]), sentences),
+        "supported_as_written": percent(total(written), len(written)),
         "false_claims": total(rows["false_claim"]),
         "false_claims_endorsed": total(rows["endorsed"]),
     }
 
 
-def _by_verdict(scored: pa.Table, metrics: Sequence[str]) -> dict[str, Any]:
-    """The model's scores for each of the commonest verdicts, as the publisher wrote them."""
+def _by_verdict(scored: pa.Table, metrics: Sequence[str], system: str) -> dict[str, Any]:
+    """The system's scores for each of the commonest verdicts, as the publisher wrote them."""
     results = {}
     for verdict, count in Counter(filter(None, scored["verdict"].to_pylist())).most_common(_MOST_VERDICTS):
         rows = scored.filter(pc.field("verdict") == verdict)
-        scores = {name: _by_measure(name, PARTS, score_array(rows, name, "model").mean(axis=0)) for name in metrics}
+        scores = {
+            metric: _by_measure(metric, PARTS, score_array(found, metric, system).mean(axis=0))
+            for metric in metrics
+            if (found := scored_rows(rows, metric)).num_rows
+        }
         results[verdict] = {"rows": count, "scores": scores}
     return results

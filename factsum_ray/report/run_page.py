@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from factsum_ray.config import flatten
 from factsum_ray.corpus.record import SPLITS
 from factsum_ray.evaluate.metrics import measures
-from factsum_ray.evaluate.run_metrics import by_split, score_array, scored_metrics
+from factsum_ray.evaluate.run_metrics import by_split, score_array, scored_rows
 from factsum_ray.report import charts
 from factsum_ray.report.pages import render
 from factsum_ray.report.statistics import LOF_BIN, TOKEN_BIN, CorpusStatistics
@@ -32,7 +32,7 @@ def render_run_page(
     tables = dict(by_split(slim))
     splits = [split for split in _SPLIT_PREFERENCE if split in metrics and split in tables]
     rows = tables[splits[0]] if splits else None
-    main_metric = scored_metrics(slim)[0] if splits and metrics[splits[0]]["scores"] else None
+    main_metric = next(iter(metrics[splits[0]]["scores"]), None) if splits else None
     groups = _choose_examples(rows, main_metric) if rows else {}
     found = _fetch([id_ for group in groups.values() for id_ in group], summarised)
     examples = {
@@ -58,8 +58,8 @@ def _choose_examples(rows: pa.Table, metric: str | None) -> dict[str, dict[str, 
     """Under each title, ids with their ROUGE-2. No row is shown twice."""
     if metric is None:
         return {"Summaries": dict.fromkeys(rows["id"][:_EXAMPLES].to_pylist())}
-    scored = rows.filter(rows["scored"])
-    rouge2 = score_array(scored, metric, "model")[:, measures(metric).index("rouge2"), -1]
+    scored = scored_rows(rows, metric)
+    rouge2 = score_array(scored, metric, rows["shipped"][0].as_py())[:, measures(metric).index("rouge2"), -1]
     order = np.argsort(-rouge2, kind="stable").tolist()
     each = min(_EXAMPLES, (len(order) - 1) // 2)
     places = {"Typical": [order[len(order) // 2]], "Best": order[:each], "Worst": order[::-1][:each]}
@@ -94,7 +94,7 @@ def _pictures(run: dict[str, Any], statistics: CorpusStatistics, rows: pa.Table 
     lengths = {}
     if rows:
         lengths["by people"] = Counter(rows["target_length"].filter(rows["scored"]).to_pylist())
-        lengths["by the model"] = Counter(rows["summary_length"].to_pylist())
+        lengths["by this run"] = Counter(rows["summary_length"].to_pylist())
     # With no cut, or a random one, no LOF score divides the kept sentences from the dropped.
     extract, threshold = run["recipe"]["extract"], run["threshold"]
     divides = extract["cut"] == "lof" and extract["percent"] and threshold is not None and math.isfinite(threshold)

@@ -14,7 +14,7 @@ def slim(gain, ids=range(60), split="test"):
     gains = np.broadcast_to(gain, 60)
     return pa.Table.from_pylist(
         [
-            {"id": str(id_), "split": split, "scored": True}
+            {"id": str(id_), "split": split, "has_claim": False}
             | {"rouge-raw/model": [0.9, 0.2, DIFFICULTY[id_] + gains[id_]] * 3}
             | {f"rouge-raw/{system}": [0.05] * 9 for system in BASELINES}
             for id_ in ids

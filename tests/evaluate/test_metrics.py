@@ -84,6 +84,16 @@ def test_one_very_long_sentence_meets_no_recursion_limit(metric):
     assert set(score_pair(metric, text, text).values()) == {(1, 1, 1)}
 
 
+def test_rouge_reasons_is_rouge_without_the_claim_and_keeps_czech_letters():
+    claim, reference, summary = "Taxes fell last year.", "Records show that they rose.", "They were rising."
+    texts = [f"Lee said that taxes fell last year. {text}" for text in (reference, summary)]
+    assert score_pair("rouge-reasons", *texts, "en", claim) == score_pair("rouge", reference, summary)
+    czech = score_pair("rouge-reasons", "Daně loni klesly. Růže", "Daně loni klesly. Ráže", "cs", "Daně loni klesly.")
+    assert czech["rouge1"] == (0, 0, 0)
+    rows = [(reference, reference, "en", claim), (claim, summary, "en", claim)]
+    assert mean_scores("rouge-reasons", rows)["rouge1"]["f"] == 100
+
+
 def test_mean_scores_are_percentages_over_documents():
     found = mean_scores("rouge-raw", iter([("a b", "a b", "cs"), ("a b c d", "a x", "en")]))
     assert found["rouge1"] == pytest.approx({"p": 75, "r": 62.5, "f": 100 * (1 + 1 / 3) / 2})

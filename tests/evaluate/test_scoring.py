@@ -6,13 +6,13 @@ import pytest
 from factsum_ray.errors import FactsumError
 from factsum_ray.evaluate.faithfulness import FLAG_KINDS, Guard
 from factsum_ray.evaluate.metrics import mean_scores
-from factsum_ray.evaluate.run_metrics import SYSTEMS, score_table, summarise_scores
+from factsum_ray.evaluate.run_metrics import SYSTEMS, model_beats_draft, score_table, summarise_scores
 
 SENTENCES = ["The mayor spoke on Monday.", "City records show that taxes rose.", "No one disputes them."]
 
 
 def row(number, **changes):
-    return {
+    found = {
         "id": f"row-{number}",
         "split": "test",
         "claim": "Taxes fell in the city.",
@@ -30,7 +30,12 @@ def row(number, **changes):
         "flags": [],
         "summary_length": 9,
         "target_length": 6 + number,
+        "speaker": "",
+        "shipped": "model",
+        "claim_line": "The mayor said that taxes fell in the city.",
+        "model_supported": [True, True, True, False],
     } | changes
+    return found | {"model_summary": found["summary"]}
 
 
 def slim(rows, metrics=("rouge", "rouge-thesis")):
@@ -93,9 +98,39 @@ def test_trust_rates_count_what_the_guard_flags():
         "flagged": 80,
         "extractive": 20,
         "sentences_with_evidence": 50,
+        "supported_sentences": 100,
+        "supported_as_written": 75,
         "false_claims": 3,
         "false_claims_endorsed": 2,
     }
+
+
+def test_restating_the_claim_wins_on_whole_texts_and_earns_nothing_for_reasons():
+    line = row(0)["claim_line"]
+    rows = [row(0, justification=f"{line} No one disputes them."), row(1, justification=line)]
+    result = summarise_scores(slim(rows, ["rouge-reasons", "rouge"]), 20, 0)["test"]
+    gains, scores = result["gain_over_best_baseline"], result["scores"]["rouge-reasons"]
+    assert gains["rouge"]["rouge2"]["baseline"] == "claim-alone"
+    assert scores["claim-alone"]["rouge1"]["f"] == 0
+    assert scores["last-sentences"]["rouge1"]["f"] == 100  # the row without reasons is left out
+    assert gains["rouge-reasons"]["rouge1"] == {"baseline": "last-sentences"} | dict.fromkeys(
+        ["difference", "low", "high"], -100
+    )
+
+
+def test_the_model_must_beat_the_draft_on_validation():
+    better = row(0, summary="Records show that taxes rose.")
+    assert model_beats_draft(slim([better | {"split": "validation"}, row(1, summary="It rained.")]))
+    assert not model_beats_draft(slim([better, row(1, split="validation", summary=SENTENCES[1])]))
+    assert not model_beats_draft(slim([better]))
+
+
+def test_reasons_that_tell_true_from_false_have_a_high_auc():
+    texts = {"true": "Federal data shows that the figure is correct.", "false": "There is no evidence of that."}
+    rows = [row(n, verdict=verdict, justification=texts[verdict]) for n, verdict in enumerate(texts)]
+    rows = [each | {"model_summary": other["justification"]} for each, other in zip(rows, rows[::-1], strict=True)]
+    auc = summarise_scores(slim(rows), 10, 0)["test"]["verdict_auc"]
+    assert (auc["people"], auc["model"], auc["extractive"]) == (1, 0, 0.5)
 
 
 def test_no_rows():

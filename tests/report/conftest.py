@@ -87,7 +87,10 @@ def make_row():
             ],
             "flags": [],
             "extractive": sentences[1],
+            "shipped": "model",
+            "claim_line": f"Mayor Quill said that taxes fell in ward {number}.",
+            "model_supported": [True, False],
         } | changes
-        return row | {"report": "\n".join(row["sentences"])}
+        return row | {"model_summary": row["summary"], "report": "\n".join(row["sentences"])}
 
     return make

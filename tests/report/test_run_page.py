@@ -1,11 +1,13 @@
 import base64
 import re
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 
 from factsum_ray.config import Recipe
 from factsum_ray.evaluate.run_metrics import score_table, summarise_scores
+from factsum_ray.report.digest import describe_run
 from factsum_ray.report.run_page import render_run_page
 from factsum_ray.report.statistics import CorpusStatistics
 
@@ -46,7 +48,7 @@ def test_a_full_run(show, make_row, fits_a_phone):
     assert page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth > 0)") == [True] * 7
     assert "threshold 0.565" in charts(html)
     assert page.locator(".scores").count() == 2
-    assert page.locator(".scores").first.locator("tbody tr").count() == 7
+    assert page.locator(".scores").first.locator("tbody tr").count() == 8
     # ROUGE-2 of the one out-of-domain row: 4 shared bigrams, of 10 written and 24 published.
     assert page.locator(".scores .ours").last.locator("td b").nth(1).inner_text() == "23.5"
     assert [re.search(r"\d", claim)[0] for claim in page.locator(".claim").all_inner_texts()] == list("4012876")
@@ -65,6 +67,22 @@ def test_a_full_run(show, make_row, fits_a_phone):
     assert tinted() == [False, True, True]
     page.click("summary")
     assert fits_a_phone(page)
+
+
+def test_the_page_and_the_digest_lead_with_the_reasons_of_what_was_shipped(show, make_row, tmp_path):
+    rows = [make_row(number, verdict=["true", "false"][number % 2], shipped="extractive") for number in range(2)]
+    page = show(render(rows, "rouge-reasons"))
+    # The draft is the first justification word for word, and 5 of the second's 6 words: (100 + 90.9) / 2.
+    assert page.locator(".tiles b").all_inner_texts()[0] == "95.5"
+    assert "on the best baseline" in page.locator(".tiles .card").first.inner_text()
+    assert "50.0% as the model wrote them" in page.inner_text(".tiles")
+    assert "AUC" in page.inner_text(".tiles")
+    assert page.inner_text(".ours th") == "Extractive draft (this run)"
+    metrics = summarise_scores(score_table(pa.Table.from_pylist(rows), ["rouge-reasons"], 5, 0), 20, 0)
+    digest = describe_run(SimpleNamespace(manifest=RUN, metrics=metrics, out=tmp_path))
+    assert re.search(
+        r"(?s)did not beat them.*extractive draft +95\.45.*best baseline.*supported sentences.*AUC", digest
+    )
 
 
 def test_markup_and_czech_stay_as_written(show, make_row, markup, fits_a_phone):
