@@ -22,7 +22,7 @@ from factsum_ray.evaluate.faithfulness import (
 )
 from factsum_ray.evaluate.leaning import leaning
 from factsum_ray.evaluate.stance import judgements
-from factsum_ray.extraction.cues import Cues, find_cues
+from factsum_ray.extraction.cues import Cues, sentence_cues
 from factsum_ray.extraction.voices import MOSTLY_QUOTED, Voice, find_voices
 
 COPIED = 0.7  # the share of a sentence's word pairs that must be in a report sentence to count as taken from it
@@ -68,10 +68,9 @@ class Reasoning:
     def _read(self, sentences: Sequence[tuple[str, Sequence[int]]]) -> list[_Sentence]:
         texts = [text for text, _ in sentences]
         summary = {**self._row, "sentences": texts, "report": " ".join(texts)}
-        voices = find_voices(summary)
         return [
-            _Sentence(text, voice, cues, self._source(text, evidence))
-            for (text, evidence), voice, cues in zip(sentences, voices, find_cues(summary, voices), strict=True)
+            _Sentence(text, voice, sentence_cues(text, voice, self._row), self._source(text, evidence))
+            for (text, evidence), voice in zip(sentences, find_voices(summary), strict=True)
         ]
 
     def _source(self, text: str, evidence: Sequence[int]) -> int | None:
@@ -102,7 +101,7 @@ class Reasoning:
 
     def _is_in_block(self, place: int) -> bool:
         """Whether the sentence's paragraph follows "She said:". Such a quotation often has no marks."""
-        start = max(earlier for earlier in range(place + 1) if self.voices[earlier].opens_paragraph)
+        start = self.voices[place].paragraph
         return start > 0 and self._row["sentences"][start - 1].endswith(":") and self.voices[start - 1].claimant
 
     def _gives_claim(self, sentence: _Sentence) -> bool:
