@@ -24,7 +24,7 @@ from factsum_ray.errors import FactsumError
 
 RECIPES = Path(__file__).parent / "recipes"
 
-Metric = Literal["rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"]
+Metric = Literal["rouge-reasons", "rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"]
 Precision = Literal["auto", "bf16", "fp32"]
 Operations = Literal["auto", "fused", "plain"]  # auto takes the fused GPU kernels if they pass their check
 KERNEL_FAULT = "FACTSUM_KERNEL_FAULT"  # a variable by which the engine tells workers that a node failed that check
@@ -77,6 +77,7 @@ class PromptSettings(Settings):
     source_tokens: Annotated[int, Field(ge=32, le=16384)] = 1200
     target_tokens: Annotated[int, Field(ge=4, le=1024)] = 200
     overflow: Literal["ranker", "lof", "truncate"] = "ranker"
+    target: Literal["reasons", "whole"] = "reasons"  # reasons: without the sentences that restate the claim
 
 
 class TrainSettings(Settings):
@@ -115,6 +116,17 @@ class DecodeSettings(Settings):
     operations: Operations = "auto"
 
 
+class DraftSettings(Settings):
+    words: PositiveInt | None = None  # about how long the reasons are; None follows the language and the run's texts
+    sentences: PositiveInt = 4  # the most that the reasons have
+
+
+class CheckSettings(Settings):
+    model: str | None = "cross-encoder/nli-deberta-v3-xsmall"  # judges entailment; None leaves it to the word guard
+    threshold: Share = 0.5  # a sentence with less support is unsupported
+    keep: Share = 0.98  # a sentence that a model wrote needs this much to stay: its evidence can replace it
+
+
 class ScoreSettings(Settings):
     metrics: tuple[Metric, ...] = ()  # empty follows the language
     resamples: PositiveInt = 1000
@@ -129,6 +141,8 @@ class Recipe(Settings):
     train: TrainSettings = TrainSettings()
     writer: WriterSettings = WriterSettings()
     decode: DecodeSettings = DecodeSettings()
+    draft: DraftSettings = DraftSettings()
+    check: CheckSettings = CheckSettings()
     score: ScoreSettings = ScoreSettings()
 
     def value(self, key: str) -> Any:

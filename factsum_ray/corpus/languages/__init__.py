@@ -14,6 +14,11 @@ _SAMPLE_CHARACTERS = 600
 _LEAST_COMMON_WORDS = 3
 _LEAST_LEAD = 3
 
+CLAIMANT = "¤"  # stands for the claimant's name in what `Voices` reads
+_CAPITAL = "[A-ZÀ-ÞĆČĎĚĽŇŘŠŤŮŽ]"
+NAME = rf"{_CAPITAL}[\w-]{{0,40}}(?:['’]{_CAPITAL}\w+)?"
+FULL_NAME = rf"{NAME}(?: {_CAPITAL}\.| de| van| von)? {NAME}"
+
 
 @dataclass(frozen=True, eq=False)
 class Phrases:
@@ -24,7 +29,8 @@ class Phrases:
 
     label: re.Pattern[str]  # a rating's name, told from the plain word by its capitals
     note: re.Pattern[str]  # opens an editor's note or a correction
-    reasons: tuple[re.Pattern[str], ...]  # a whole rating sentence, whose group `reason` can stand alone
+    # A whole rating sentence, whose group `reason` can stand alone, after the optional groups `verb` and `clitics`.
+    reasons: tuple[re.Pattern[str], ...]
     veracity_word: re.Pattern[str]  # the thesis drops each sentence that has one
     rating: re.Pattern[str]  # gives a rating or defines one
     boilerplate: re.Pattern[str]
@@ -38,6 +44,61 @@ class Phrases:
     doubt: re.Pattern[str]  # any other word that challenges a claim
     attribution: re.Pattern[str]
     speech: re.Pattern[str]  # follows the name of someone who speaks
+
+
+@dataclass(frozen=True, eq=False)
+class Voices:
+    """Who speaks in a sentence. These see it with its quotations emptied, and `CLAIMANT` for the claimant's name."""
+
+    speech: re.Pattern[str]  # anyone's words are reported
+    speaker: re.Pattern[str]  # its one matching group is the surname or the pronoun of who speaks
+    claimant: re.Pattern[str]  # the claimant, their staff or the post that made the claim speaks
+    staff: re.Pattern[str]  # its one matching group is the full name of someone who speaks for the claimant
+    pronouns: frozenset[str]  # those of one person
+    opening_pronoun: re.Pattern[str]  # a surname can replace it, with ’s if the group `possessive` matches
+    admission: re.Pattern[str]  # they own to an error, or the report goes on to answer them
+    role: re.Pattern[str]  # follows a full name; its group says who that is
+    title: re.Pattern[str]  # ends where a full name starts, and says who that is
+
+
+@dataclass(frozen=True, eq=False)
+class Prose:
+    """What ties a sentence to its place in a report, and what it does there. These see a sentence as written."""
+
+    connective: re.Pattern[str]  # can be left out when the sentence before is, except for its group `kept`
+    aside: re.Pattern[str]  # can always be left out: a link's label, a quotation's credit
+    back_reference: re.Pattern[str]  # needs the sentence before
+    definite: re.Pattern[str]  # its group is a noun that needs an earlier mention: "the study"
+    narration: re.Pattern[str]  # about the checking, the page or the reader, not about the facts
+    other_claim: re.Pattern[str]
+    partisan: re.Pattern[str]  # reports what one side holds
+    conclusion: re.Pattern[str]  # sums up
+    conclusion_heading: re.Pattern[str]
+    refutation: re.Pattern[str]  # says that something is false, unfounded or misleading
+    confirmation: re.Pattern[str]
+    claim_noun: re.Pattern[str]  # names the claim: "the statement", "the post"
+
+
+@dataclass(frozen=True, eq=False)
+class Templates:
+    """Claim lines, which take `speaker` and `claim`."""
+
+    quoted: str  # for a claim that is one quotation
+    reported: str  # for a claim that can follow "that"; empty if none can
+    verbatim: str  # for any other claim
+
+
+@dataclass(frozen=True, eq=False)
+class ClaimLines:
+    """How a draft says who claimed what."""
+
+    attributed: Templates
+    unattributed: Templates
+    says: re.Pattern[str] | None = None  # a publisher's opening, such as "Says", that is no part of the claim
+    speakers: tuple[tuple[re.Pattern[str], str], ...] = ()  # substitutions that fit a speaker for a sentence
+    # For claims in a publisher's house style: a pattern with the group `claim`, and a template that takes its groups.
+    styles: tuple[tuple[re.Pattern[str], str], ...] = ()
+    first_person: re.Pattern[str] | None = None  # a claim with this outside its quotations cannot follow "that"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +120,10 @@ class Language:
     name_stem: Callable[[str], str]  # what all forms of a name, in lower case, have in common
     verdicts: Mapping[str, str]  # publishers' labels, as lower-case words, on the scale of `corpus.verdicts`
     phrases: Phrases
+    voices: Voices
+    prose: Prose
+    claim_lines: ClaimLines
+    reason_words: int  # how long a draft's reasons are by default
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -68,6 +133,10 @@ def word_set(text: str) -> frozenset[str]:
 def any_of(alternatives: str) -> str:
     """A pattern for any of these, which are separated by white space. An underscore stands for a space."""
     return "(?:" + "|".join(alternatives.split()).replace("_", " ") + ")"
+
+
+def either(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
 
 
 def whole_words(*patterns: str) -> re.Pattern[str]:
