@@ -3,6 +3,7 @@
 from factsum_ray import checkworthy
 from factsum_ray.api import (
     Summarizer,
+    check,
     compare,
     doctor,
     dry_run,
@@ -22,6 +23,7 @@ __all__ = [
     "FactsumError",
     "SourcesFailed",
     "Summarizer",
+    "check",
     "checkworthy",
     "compare",
     "doctor",

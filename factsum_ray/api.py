@@ -67,7 +67,7 @@ def extract(source: Source, *settings: str, run: "Place | Run | None" = None) ->
 
 
 def summarize(source: Source, *settings: str, run: "Place | Run | None" = None) -> list[dict[str, Any]]:
-    """As `extract`, plus `summary`, `method`, `evidence` and `flags`. With no run, the summary is extractive."""
+    """As `extract`, plus `summary`, `reasons`, `method` and what `check` adds. With no run, it is extractive."""
     from factsum_ray.commands.summarize import summary_rows
 
     return list(map(dict, summary_rows(source, settings, run)))
@@ -96,6 +96,13 @@ class Summarizer:
         from factsum_ray.commands.summarize_batches import summarize_batch
 
         return summarize_batch(self._chain, batch)
+
+
+def check(source: Source, *settings: str) -> list[dict[str, Any]]:
+    """Rows that have anyone's `summary`, each with its `evidence`, `flags` and `support`."""
+    from factsum_ray.commands.check import check_rows
+
+    return list(map(dict, check_rows(source, settings)))
 
 
 def export(run: "Place | Run", folder: Place) -> dict[str, Any]:

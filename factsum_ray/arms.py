@@ -33,7 +33,7 @@ def plan_arms(name: str, settings: Sequence[str], vary: Sequence[str], seeds: Se
     plan = plan or _grid(name, vary)
     if plan.baseline not in plan.arms:
         raise FactsumError(f"{name}: the baseline '{plan.baseline}' is not one of its arms")
-    base = load_recipe(plan.recipe, settings)
+    base = load_recipe(plan.recipe, ["writer.use=always", *settings])  # an arm is compared by its own model
     seeds = list(dict.fromkeys(seeds)) or [base.seed]
     if len(plan.arms) * len(seeds) > MOST_RUNS:
         raise FactsumError(f"{len(plan.arms)} arms with {len(seeds)} seeds are more than {MOST_RUNS} runs")

@@ -176,11 +176,20 @@ def summarize(
 
 
 @app.command()
+def check(words: Inputs, output: Output = None) -> None:
+    """Check anyone's `summary` against its report, and add evidence, flags and support."""
+    from factsum_ray.commands.check import check_rows
+
+    check_output(output)
+    write_rows(check_rows(*_files_and_settings(words)), output)
+
+
+@app.command()
 def score(
     files: Annotated[list[str], typer.Argument(metavar="FILE...")],
     metric: Annotated[
-        Literal["rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"] | None,
-        typer.Option(help="Default: rouge for English, rouge-raw for Czech."),
+        Literal["rouge-reasons", "rouge", "rouge-thesis", "rouge-raw", "rouge-raw-published"] | None,
+        typer.Option(help="Default: rouge-reasons for rows with a claim; else rouge for English, rouge-raw for Czech."),
     ] = None,
     output: Output = None,
 ) -> None:

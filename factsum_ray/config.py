@@ -99,6 +99,7 @@ class TrainSettings(Settings):
 
 class WriterSettings(Settings):
     kind: str = "trained"  # a name in writers/registry.py
+    use: Literal["if-better", "always"] = "if-better"  # when a trained model's text replaces the extractive draft
 
 
 class DecodeSettings(Settings):

@@ -18,12 +18,12 @@ from factsum_ray.stages.base import Chain, Job
 from factsum_ray.stages.cut import Cut
 from factsum_ray.stages.order import stages_for_new_reports
 from factsum_ray.store.runs import Run
-from factsum_ray.writers.registry import writer_class
+from factsum_ray.writers.registry import always_ships_model, writer_class
 
 ROWS_AT_ONCE = 64  # unless a stage asks for another number
 # The rest of a run's settings are built into its threshold and its models.
-OPEN_IN_A_RUN = ("data.", "writer.", "decode.", "extract.precision", "seed")
-OPEN_WITHOUT_A_RUN = ("data.", "writer.", "extract.", "decode.verdict", "seed")
+OPEN_IN_A_RUN = ("data.", "writer.", "decode.", "draft.", "check.", "extract.precision", "seed")
+OPEN_WITHOUT_A_RUN = ("data.", "writer.", "extract.", "draft.", "check.", "decode.verdict", "seed")
 
 
 def extract_rows(source: Source, settings: Iterable[str], run: Place | Run | None) -> Iterator[dict[str, Any]]:
@@ -50,6 +50,9 @@ def open_job(run: Place | Run | None, settings: Iterable[str]) -> Job:
         languages = run.manifest["languages"]
         new_data = ["data.columns={}", f"data.language={languages[0] if len(languages) == 1 else 'null'}"]
         recipe = run.recipe.override([*new_data, *settings], only=OPEN_IN_A_RUN)
+        lost_its_trial = writer_class(recipe).is_trained and not run.manifest.get("uses_model", True)
+        if lost_its_trial and not always_ships_model(recipe):
+            recipe = recipe.override(["writer.kind=extractive"])  # so the model is not even loaded
     if writer_class(recipe).is_trained and not run.has("train"):
         raise FactsumError(f"writer.kind={recipe.writer.kind} needs a run that trained a model: give one with --run")
     return Job(recipe, run)

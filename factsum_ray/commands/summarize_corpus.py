@@ -32,6 +32,7 @@ from factsum_ray.store.shards import Shards
 from factsum_ray.store.steps import StepStore, fingerprint, step_spec
 
 FORMAT = 1
+SETTINGS = ("data", "writer", "decode", "draft", "check", "extract.precision", "seed")  # those that a user can change
 # Readers of Parquet datasets pass over names that begin with an underscore or a dot.
 MANIFEST, LEFT_OUT, LOG, WORK = "_factsum.json", "_factsum-set-aside.jsonl", "_factsum.log", ".work"
 
@@ -94,7 +95,7 @@ def _earlier(folder: Location) -> dict[str, Any]:
 
 def _begin(folder: Location, job: Job) -> dict[str, Any]:
     """The manifest of this job's earlier attempt, or else a new one. Two jobs' rows must never mix."""
-    settings = {key: job.recipe.value(key) for key in ("data", "writer", "decode", "extract.precision", "seed")}
+    settings = {key: job.recipe.value(key) for key in SETTINGS}
     work = {"run": job.run.manifest["id"], "data": data_fingerprint(job.files), "settings": settings}
     manifest, earlier = {"format": FORMAT, "id": fingerprint([READ_VERSION, work]), **work}, _earlier(folder)
     if earlier.get("id") == manifest["id"]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from factsum_ray.config import CheckSettings, Recipe
+from factsum_ray.config import CheckSettings
 from factsum_ray.corpus.sentences import split_sentences
 from factsum_ray.evaluate.faithfulness import FLAG_KINDS, REPEATS_CLAIM, UNSUPPORTED_SENTENCE, Flag, Guard
 from factsum_ray.evaluate.reasoning import Reasoning
@@ -121,8 +121,3 @@ class Checker:
             support=min(scores.values(), default=0.0),
             check_note=NOT_CHECKED if "words" in judges else "",
         )
-
-
-def load_checkers(recipe: Recipe) -> Checker:
-    """The checker that every summary passes. Its model is loaded when a sentence first needs it."""
-    return Checker(recipe.check)

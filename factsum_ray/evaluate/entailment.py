@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from factsum_ray.errors import FactsumError
 from factsum_ray.extraction.pretrained import knows_language, plain_tokenizer
 from factsum_ray.hardware import pick_device
+from factsum_ray.quiet import quietly
 from factsum_ray.store.models import model_folder
 
 MAX_TOKENS = 512
@@ -21,11 +22,9 @@ BATCH_ROWS = {"cpu": 8, "cuda": 128}
 _ENTAILED = re.compile(r"entail|support|consistent|faithful|factual|grounded|yes|true", re.IGNORECASE)
 _NEUTRAL = re.compile(r"neutral|not.enough|nei$", re.IGNORECASE)
 
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
-
 
 class EntailmentModel:
+    @quietly()
     def __init__(self, name: str) -> None:
         try:
             folder = model_folder(name)
@@ -52,6 +51,7 @@ class EntailmentModel:
             self._reads[language] = knows_language(tokenizer, language)
         return self._reads[language]
 
+    @quietly()
     @torch.inference_mode()
     def judge(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """For each (premise, sentence), the chances of "entailed" and of "neutral". A two-class head has no neutral."""

@@ -8,7 +8,7 @@ from factsum_ray.corpus.input_columns import unpack_columns, with_columns
 from factsum_ray.corpus.record import RECORD_SCHEMA
 from factsum_ray.store.column_types import TypedRow, Types, common_types, to_table
 
-SUMMARY_FIELDS = ("summary", "reasons", "method", "flags", "evidence", "support")
+SUMMARY_FIELDS = ("summary", "reasons", "method", "flags", "evidence", "support", "check_note")
 SENTENCE = pa.struct([("text", pa.string()), ("lof", pa.float64()), ("kept", pa.bool_()), ("score", pa.float64())])
 _SENTENCE_COLUMNS = ("sentences", "lof", "kept", "score")
 

@@ -60,15 +60,13 @@ def score_table(summarised: pa.Table, metrics: Sequence[str], baseline_words: in
     )
 
 
-def model_beats_draft(slim: pa.Table) -> bool:
-    """Whether the model's mean ROUGE-1 plus ROUGE-2, by the first metric, is above the extractive draft's.
-
-    Only validation rows count. Without any that are scored, the answer is no.
-    """
+def gain_over_draft(slim: pa.Table) -> float | None:
+    """The model's mean ROUGE-1 plus ROUGE-2 less the extractive draft's, by the first metric. None if none is scored."""
     metric = scored_metrics(slim)[0]
-    rows = scored_rows(slim.filter(pc.field("split") == "validation"), metric)
+    if not (rows := scored_rows(slim, metric).sort_by("id")):
+        return None
     gains = score_array(rows, metric, "model") - score_array(rows, metric, "extractive")
-    return bool(gains[:, :2, -1].sum() > 0)
+    return round(float(gains[:, :2, -1].sum(axis=1).mean()), 4)
 
 
 def summarise_scores(slim: pa.Table, resamples: int, seed: int) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from factsum_ray.config import CheckSettings
+from factsum_ray.corpus.languages import get_language
 from factsum_ray.evaluate.faithfulness import Guard
 
 if TYPE_CHECKING:
@@ -57,9 +58,13 @@ def find_support(sentences: Sequence[tuple[Guard, str]], settings: CheckSettings
     return [found[place] for place in range(len(sentences))]
 
 
+def is_tried_for(language: str, settings: CheckSettings) -> bool:
+    """Whether the entailment model is loaded for this language. The default one is known to read English only."""
+    return bool(settings.model) and (settings.model != CheckSettings().model or get_language(language).code == "en")
+
+
 def _model_for(language: str, settings: CheckSettings) -> "EntailmentModel | None":
-    # The default model is known to read English only, which saves other languages its download.
-    if not settings.model or (settings.model == CheckSettings().model and language != "en"):
+    if not settings.model or not is_tried_for(language, settings):
         return None
     from factsum_ray.evaluate.entailment import load_entailment
 

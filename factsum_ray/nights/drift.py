@@ -6,7 +6,7 @@ from typing import Any
 
 from factsum_ray.corpus.languages import metrics_for
 from factsum_ray.evaluate.faithfulness import FLAG_KINDS
-from factsum_ray.evaluate.metrics import mean_scores
+from factsum_ray.evaluate.metrics import can_score, mean_scores
 from factsum_ray.report.statistics import CorpusStatistics
 from factsum_ray.store.runs import STATISTICS, Run
 
@@ -24,14 +24,14 @@ def expectations(run: Run) -> dict[str, Any]:
         figures |= {"summary_words": split["words"]["summary"], "percent_extractive": trust["extractive"]}
         figures |= {"percent_flagged": trust["flagged"]}
         figures |= {_flag_figure(kind): percent for kind, percent in trust["flags"].items()}
-    metrics = run.recipe.score.metrics or metrics_for(run.manifest["languages"])
+    metrics = (split and split["scores"]) or run.recipe.score.metrics or metrics_for(run.manifest["languages"])
     return {"manifest": run.kept.uri, "metrics": list(metrics), "figures": figures}
 
 
 class Figures:
     def __init__(self) -> None:
         self.totals: Counter[str] = Counter()
-        self.pairs: list[tuple[str, str, str]] = []
+        self.pairs: list[tuple[str, str, str, str]] = []
 
     def add(self, rows: Iterable[Mapping[str, Any]]) -> None:
         for row in rows:
@@ -46,15 +46,21 @@ class Figures:
                 flagged=bool(row["flags"]),
             )
             if row["held_out"]:
-                self.pairs.append((row["justification"], row["summary"], row["language"]))
+                self.pairs.append((row["justification"], row["summary"], row["language"], row["claim"]))
 
     def against(self, expected: Mapping[str, Any]) -> dict[str, Any]:
         totals, count = self.totals, self.totals["reports"]
         figures = _of_reports(totals) | {"summary_words": totals["summary_words"] / count}
         figures |= {f"percent_{name}": 100 * totals[name] / count for name in ("extractive", "flagged")}
         figures |= {_flag_figure(kind): 100 * totals[kind] / count for kind in FLAG_KINDS}
-        before = expected["figures"]
-        scores = {metric: mean_scores(metric, self.pairs) for metric in expected["metrics"] if self.pairs}
+        before = dict(expected["figures"])
+        if any(_flag_figure(kind) not in before for kind in FLAG_KINDS):  # the run was checked for fewer faults
+            before.pop("percent_flagged", None)
+        scores = {
+            metric: mean_scores(metric, self.pairs)
+            for metric in expected["metrics"]
+            if any(can_score(metric, reference, language, claim) for reference, _, language, claim in self.pairs)
+        }
         return {
             "manifest": expected["manifest"],
             "records": count,

@@ -16,7 +16,8 @@ def claim_reviews(rows: Iterable[Mapping[str, Any]]) -> bytes:
 
 def _review(row: Mapping[str, Any]) -> dict[str, Any]:
     claim = {"@type": "Claim", "author": row["speaker"] and {"@type": "Person", "name": row["speaker"]}}
-    rating = {"@type": "Rating", "alternateName": row["verdict"], "ratingExplanation": row["summary"]}
+    explanation = row.get("reasons") or row["summary"]  # a night that release 0.2 began has no reasons
+    rating = {"@type": "Rating", "alternateName": row["verdict"], "ratingExplanation": explanation}
     return _filled(
         {
             "@type": "ClaimReview",

@@ -6,21 +6,24 @@ from typing import Any
 from factsum_ray.store.runs import Run
 
 MEASURES = ("rouge1", "rouge2", "rougeL")
-SHIPPED = {
-    "model": "The summaries are written by the model.",
-    "extractive": "The summaries are extractive drafts: the model did not beat them on validation.",
-}
 
 
 def describe_run(run: Run) -> str:
     counts = run.manifest["counts"]
     lines = [f"{counts['rows_in']:,} rows read, {counts['rows_in'] - counts['rows_out']:,} set aside."]
-    lines += {SHIPPED[result["shipped"]] for result in run.metrics.values()}
+    lines += {describe_choice(run.manifest, result["shipped"]) for result in run.metrics.values()}
     for split, result in run.metrics.items():
         for place, metric in enumerate(result["scores"]):
             lines += ["", *_scores(f"{split} ({result['rows']:,} rows), {metric}", result, metric)]
             lines += _trust(result) if place == 0 else ()
     return "\n".join([*lines, "", f"Report: {run.out / 'report.html'}", ""])
+
+
+def describe_choice(manifest: dict[str, Any], shipped: str) -> str:
+    if shipped == "model":
+        return "The summaries are written by the model."
+    cause = ": the model did not beat them on validation" if "trial" in manifest else ""
+    return f"The summaries are extractive drafts{cause}."
 
 
 def _scores(title: str, result: dict[str, Any], metric: str) -> Iterator[str]:

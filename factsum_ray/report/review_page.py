@@ -26,6 +26,7 @@ def _draft(row: Mapping[str, Any]) -> dict[str, Any]:
         "sentences": _locate(row["sentences"], record["report"]),
         "grave": any(flag["kind"] in GRAVE for flag in row["flags"]),
         **{field: row[field] for field in ("summary", "method", "evidence", "flags")},
+        "note": row.get("check_note") or "",
     }
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from factsum_ray.corpus.languages import get_language
+from factsum_ray.corpus.reasons import opens_with_claim
 from factsum_ray.corpus.words import words
 from factsum_ray.errors import FactsumError
 
@@ -45,7 +46,12 @@ class CorpusStatistics:
             return cls()
         before, after = prepared["tokens_before"].to_numpy(), prepared["tokens_after"].to_numpy()
         kept = pc.list_flatten(prepared["kept"]).to_numpy()
+        claims = prepared.filter(pc.field("claim") != "").select(["split", "justification", "claim", "language"])
+        training = claims.filter(pc.field("split") == "train").drop_columns("split")
         totals = Counter(
+            claims=len(claims),
+            training_claims=len(training),
+            claim_lines=sum(opens_with_claim(*row.values()) for row in training.to_pylist()),
             reports=prepared.num_rows,
             sentences=len(kept),
             kept_sentences=int(kept.sum()),

@@ -114,9 +114,9 @@ class Stage:
 class Chain(Stage):
     """Several stages as one, with no storing between them."""
 
-    def __init__(self, stages: Sequence[Stage]) -> None:
+    def __init__(self, stages: Sequence[Stage], name: str = "") -> None:
         super().__init__(stages[0].job)
-        self.stages, self.name, self.splits = stages, stages[-1].name, stages[0].splits
+        self.stages, self.name, self.splits = stages, name or stages[-1].name, stages[0].splits
         self.version = sum(stage.version for stage in stages)
         self.settings = [key for stage in stages for key in stage.settings]
         self.needs = [step for stage in stages for step in stage.needs]

@@ -31,7 +31,7 @@ class FindThreshold(Stage):
 
 
 class TrainRanker(Stage):
-    name = "ranker"
+    name, version = "ranker", 2
     settings = ("seed",)
     reads, splits = ("sentences", "lof", "features", "justification"), ("train",)
     uses_language = True

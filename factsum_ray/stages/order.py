@@ -11,6 +11,7 @@ from factsum_ray.stages.score import Score
 from factsum_ray.stages.select import Select
 from factsum_ray.stages.statistics import Statistics
 from factsum_ray.stages.train import Train
+from factsum_ray.stages.trial import TryModel
 from factsum_ray.stages.tune import MineTriplets, TuneEmbedder
 from factsum_ray.stages.write import Write
 
@@ -27,6 +28,7 @@ STAGES: list[type[Stage]] = [
     CountWords,
     Statistics,
     Train,
+    TryModel,
     Write,
     Select,
     Score,

@@ -55,10 +55,13 @@ def require_spelling(job: Job, languages: Iterable[str]) -> None:
 
 
 class Prompt(ForTrainedWriter):
-    name = "prompts"
+    name, version = "prompts", 2
     settings, needs = ("prompt",), ("tokenizer",)
     reads, adds = ("sentences", "lof", "kept", "score"), PROMPT_COLUMNS.names
     uses_language = True
+
+    def is_wanted(self) -> bool:
+        return super().is_wanted() or self.job.run.has("tokenizer")  # a night compares lengths in the run's tokens
 
     def setup(self) -> None:
         self.vocabulary = Vocabulary.load(self.job.run.step("tokenizer", TOKENIZER))
@@ -74,7 +77,7 @@ class CountWords(Stage):
     reads, adds = ("sentences", "kept"), ("tokens_before", "tokens_after", "target_length")
 
     def is_wanted(self) -> bool:
-        return not writer_class(self.recipe).is_trained
+        return not Prompt(self.job).is_wanted()
 
     def apply(self, table: pa.Table) -> pa.Table:
         rows = table.select(["sentences", "kept", "justification"]).to_pylist()

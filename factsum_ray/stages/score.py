@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from factsum_ray.corpus.languages import metrics_for
+from factsum_ray.evaluate.metrics import default_metrics
 from factsum_ray.evaluate.run_metrics import score_table, summarise_scores
 from factsum_ray.seq2seq.vocabulary import Vocabulary
 from factsum_ray.stages.base import Executor, Hardware, Stage
@@ -14,9 +14,10 @@ from factsum_ray.store.shards import Shards
 
 
 class Score(Stage):
-    name = "score"
+    name, version = "score", 2
     settings = ("score", "seed")
-    reads = ("summary", "extractive", "evidence", "flags", "target_length")
+    needs = ("statistics",)
+    reads = ("summary", "model_summary", "extractive", "claim_line", "shipped", "evidence", "flags", "target_length")
     uses_language = True
     hardware = Hardware(cpu_rows=128)
 
@@ -28,7 +29,7 @@ class Score(Stage):
         manifest, summaries = self.job.run.manifest, table["summary"].to_pylist()
         tokens = self.vocabulary.encode(summaries) if self.vocabulary else map(str.split, summaries)
         table = table.append_column("summary_length", pa.array(map(len, tokens), pa.int32()))
-        metrics = self.recipe.score.metrics or metrics_for(manifest["languages"])
+        metrics = self.recipe.score.metrics or default_metrics(manifest["languages"], manifest["has_claims"])
         return score_table(table, metrics, manifest["target_words"], self.recipe.seed)
 
     def run(self, executor: Executor, rows: Shards, folder: Location) -> dict[str, Any]:

@@ -19,7 +19,7 @@ class Write(Stage):
         super().__init__(job)
         self.kind = writer_class(job.recipe)
         self.version, self.splits = self.kind.version, job.recipe.decode.splits
-        self.settings = ["writer", "decode.splits", *self.kind.settings]
+        self.settings = ["writer.kind", "decode.splits", *self.kind.settings]
         self.needs = ["train"] if self.kind.is_trained else []
         self.hardware = MODEL_HARDWARE if self.kind.has_model else Hardware(cpu_rows=128)
 

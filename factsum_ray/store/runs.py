@@ -66,7 +66,9 @@ class Run:
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe.model_validate(self.manifest["recipe"])
+        stored = self.manifest["recipe"]
+        prompt = {"target": "whole"} | stored["prompt"]  # until release 0.3, a model learnt the whole justification
+        return Recipe.model_validate(stored | {"prompt": prompt})
 
     @property
     def metrics(self) -> dict[str, Any]:

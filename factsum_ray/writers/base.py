@@ -13,7 +13,7 @@ class Writer:
     """Takes reports as text and gives candidate summaries. This one gives none, which leaves the extractive draft."""
 
     version = 1  # raise it whenever the same settings give other candidates
-    settings: Sequence[str] = ()  # the keys or sections of the recipe that it reads, besides `writer`
+    settings: Sequence[str] = ()  # the keys or sections of the recipe that it reads
     is_trained = False  # whether a run fine-tunes `train.model` for it
     has_model = False  # whether it loads a large model, and so wants a GPU
 

@@ -11,6 +11,11 @@ WRITERS: dict[str, type[Writer]] = {
 }
 
 
+def always_ships_model(recipe: Recipe) -> bool:
+    """Whether a trained model's summaries are used without a trial against the extractive drafts."""
+    return recipe.writer.use == "always" or not recipe.decode.guard or recipe.data.target == "headline"
+
+
 def writer_class(recipe: Recipe) -> type[Writer]:
     if recipe.writer.kind not in WRITERS:
         raise FactsumError(f"no writer '{recipe.writer.kind}': writer.kind is one of {', '.join(WRITERS)}")

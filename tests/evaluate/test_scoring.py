@@ -6,7 +6,7 @@ import pytest
 from factsum_ray.errors import FactsumError
 from factsum_ray.evaluate.faithfulness import FLAG_KINDS, Guard
 from factsum_ray.evaluate.metrics import mean_scores
-from factsum_ray.evaluate.run_metrics import SYSTEMS, model_beats_draft, score_table, summarise_scores
+from factsum_ray.evaluate.run_metrics import SYSTEMS, gain_over_draft, score_table, summarise_scores
 
 SENTENCES = ["The mayor spoke on Monday.", "City records show that taxes rose.", "No one disputes them."]
 
@@ -120,9 +120,8 @@ def test_restating_the_claim_wins_on_whole_texts_and_earns_nothing_for_reasons()
 
 def test_the_model_must_beat_the_draft_on_validation():
     better = row(0, summary="Records show that taxes rose.")
-    assert model_beats_draft(slim([better | {"split": "validation"}, row(1, summary="It rained.")]))
-    assert not model_beats_draft(slim([better, row(1, split="validation", summary=SENTENCES[1])]))
-    assert not model_beats_draft(slim([better]))
+    assert gain_over_draft(slim([better])) > 0 > gain_over_draft(slim([row(1, summary="It rained.")]))
+    assert gain_over_draft(slim([row(1, justification="")])) is None
 
 
 def test_reasons_that_tell_true_from_false_have_a_high_auc():

@@ -71,7 +71,9 @@ def tiny_recipe(english_tokenizer, tmp_path_factory):
         "extract": {"vectors": "static"},
         "prompt": {"source_tokens": 96, "target_tokens": 32},
         "train": {"model": str(folder / "t5"), "epochs": 2, "batch_size": 7, "dropout": 0, "precision": "fp32"},
+        "writer": {"use": "always"},
         "decode": {"samples": 2},
+        "check": {"model": None},
     }
     (folder / "tiny.yaml").write_text(yaml.safe_dump(recipe))
     return folder / "tiny.yaml"

@@ -160,4 +160,6 @@ def test_the_demo_runs_on_a_private_cluster_that_stays_on_the_machine(factsum, r
     addresses = {re.search(r'"([\d.:a-f]+)"', line)[1] for line in connections}
     assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     summaries = lines(tmp_path / "out" / "summaries.jsonl")
-    assert sum(row["method"] == "model" for row in summaries) >= 5
+    run = Run.open(tmp_path / "out")
+    assert run.manifest["trial"]["rows"] == 6 and run.metrics["test"]["trust"]["supported_as_written"] is not None
+    assert all(row["reasons"] and row["support"] >= 0.5 for row in summaries)

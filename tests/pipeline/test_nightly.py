@@ -111,7 +111,7 @@ def test_a_night_leaves_its_partition_and_a_second_call_changes_nothing(night, i
     markup = (folder / name / "claimreview.jsonld").read_bytes()
     reviews = json.loads(markup)["@graph"]
     assert {review["identifier"]: review["reviewRating"]["ratingExplanation"] for review in reviews} == {
-        key: row["summary"] for key, row in rows.items() if row["summary"]
+        key: row["reasons"] for key, row in rows.items() if row["summary"]
     }
     assert {review["creativeWorkStatus"] for review in reviews} == {"Draft"} and b"<" not in markup
     assert b"renamed" in (folder / name / "review.html").read_bytes()

@@ -14,6 +14,7 @@ from factsum_ray import FactsumError
 from factsum_ray.commands.run import begin_run, finish_run
 from factsum_ray.config import load_recipe
 from factsum_ray.corpus.inputs import find_inputs
+from factsum_ray.corpus.reasons import reasons_of
 from factsum_ray.engine.cluster import Cluster
 from factsum_ray.engine.executor import Engine
 from factsum_ray.engine.steps import Steps
@@ -22,6 +23,7 @@ from factsum_ray.stages.order import stages_of_a_run
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
 from factsum_ray.store.steps import StepStore
+from factsum_ray.writers.trained import TrainedWriter
 
 ROOT = Path(__file__).parents[2]
 UNTRAINED = ["writer.kind=extractive", "extract.vectors=tfidf", "data.language=en"]
@@ -136,3 +138,39 @@ def test_the_manuals_stage_and_writer_work(checkout, sample):
 def test_ray_takes_only_work_that_pays(monkeypatch, address, size, if_submitted, on_ray):
     monkeypatch.setenv("RAY_ADDRESS", address or "local")
     assert (Engine.for_work(Cluster(), size, 10, if_submitted).cluster is not None) == on_ray
+
+
+@pytest.mark.parametrize("wins", [True, False])
+def test_a_run_ships_its_model_only_if_it_beats_the_draft(
+    finished, tiny_recipe, messy_data, tmp_path, monkeypatch, wins
+):
+    def candidates(_, reports):
+        """On validation the person's own text or nothing, and elsewhere that text."""
+        rows = reports.select(["justification", "split"]).to_pylist()
+        return [[row["justification"]] if wins or row["split"] != "validation" else [] for row in rows]
+
+    monkeypatch.setattr(TrainedWriter, "candidates", candidates)
+    shutil.copytree(finished / "steps", tmp_path / "steps", ignore=shutil.ignore_patterns("decode-*", "summarize-*"))
+    recipe = load_recipe(str(tiny_recipe), ["writer.use=if-better", "check.keep=0.5"])
+    run = run_here(recipe, messy_data, tmp_path)
+    assert (run.manifest["uses_model"], run.manifest["trial"]["rows"]) == (wins, 6)
+    test = run.metrics["test"]
+    model, draft = (test["scores"]["rouge-reasons"][system]["rouge2"]["f"] for system in ("model", "extractive"))
+    assert model > draft and test["shipped"] == ("model" if wins else "extractive")
+
+    def methods(*settings):
+        return {row["method"] for row in factsum_ray.summarize(messy_data / "fictional-test.jsonl", *settings, run=run)}
+
+    assert ("model" in methods()) == wins
+    assert "model" in methods("writer.use=always")
+
+
+def test_a_run_has_no_claim_line_if_its_justifications_have_none(sample, tmp_path):
+    rows = factsum_ray.read(sample)
+    bare = [row | {"justification": reasons_of(row["justification"], row["claim"], "en")} for row in rows]
+    opened = [row | {"justification": f"{row['claim']}\n{row['justification']}"} for row in bare]
+    for name, corpus in (("bare", bare), ("opened", opened)):
+        Location.of(tmp_path / f"{name}.jsonl").write_json_lines(corpus)
+        run = run_here(load_recipe("demo", UNTRAINED), tmp_path / f"{name}.jsonl", tmp_path / name)
+        (row,) = factsum_ray.summarize(rows[-1], run=run)
+        assert row["summary"].endswith(row["reasons"]) and (row["summary"] == row["reasons"]) == (name == "bare")

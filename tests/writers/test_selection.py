@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factsum_ray.config import Recipe
-from factsum_ray.evaluate.checkers import load_checkers
+from factsum_ray.evaluate.checkers import Checker
 from factsum_ray.evaluate.metrics import score_pair
 from factsum_ray.writers.claim_line import claim_line
 from factsum_ray.writers.consensus import agreement, consensus_scores
@@ -35,7 +35,7 @@ SOUND = f"{FIRST} {SECOND}"
 def choose(candidates, style=None, row=ROW, model=None, **settings):
     recipe = Recipe(decode=settings, check={"model": model})
     table = pa.Table.from_pylist([row | {"candidates": candidates}])
-    return add_summaries(table, recipe, style or Style(30), load_checkers(recipe)).to_pylist()[0]
+    return add_summaries(table, recipe, style or Style(30), Checker(recipe.check)).to_pylist()[0]
 
 
 @given(st.lists(st.lists(st.sampled_from("abcd"), max_size=9).map(" ".join), min_size=1, max_size=5))

@@ -172,7 +172,7 @@ function showDraft() {
     return Object.assign(span, { evidence, onfocus, onclick, role: "button", tabIndex: 0 });
   });
   const method = current.method === "model" ? "Machine-written draft" : "Machine-written draft: sentences chosen from the report";
-  byId("authorship").textContent = text === current.summary ? method : "Your edit of a machine-written draft";
+  byId("authorship").textContent = text === current.summary ? [method, current.note].filter(Boolean).join("; ") : "Your edit of a machine-written draft";
   showStatus(current, byId("decision"));
   byId("editor").value = current.work.typing ?? "";
   byId("editor").hidden = byId("editing").hidden = !isEditing();

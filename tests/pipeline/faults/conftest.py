@@ -165,6 +165,8 @@ def one_node(bucket, sample, tiny_mt5, factsum, tmp_path_factory):
         "prompt": {"source_tokens": 96, "target_tokens": 24},
         "train": {"model": f"{bucket}/faults/model", "precision": "fp32", **training},
         "decode": {"samples": 2, "precision": "fp32"},
+        "writer": {"use": "always"},
+        "check": {"model": None},
     }
     (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     arguments = [folder / "recipe.yaml", "--data", f"{bucket}/faults/data"]
