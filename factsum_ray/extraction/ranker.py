@@ -28,6 +28,7 @@ from factsum_ray.extraction.terms import look_up
 
 FORMAT = 2  # format 1 has no cues among its features
 BUNDLED = Path(__file__).with_name("ranker.npz")
+BUNDLED_NO_CLAIM = BUNDLED.with_name("ranker_no_claim.npz")  # learnt from whole justifications
 EXTRA_WORDS = 8  # added to a sentence's length, so that a fragment cannot score high
 WORDING_WEIGHT = 0.75  # in a fact-check's targets, against 1 for a repeated fact
 FOLDS = 2
@@ -72,6 +73,7 @@ class Ranker:
     format: int = FORMAT
     prior: "Ranker | None" = None  # the bundled ranker, kept by one that learnt from few fact-checks
     prior_share: float = 0.0  # of the score
+    no_claim: "Ranker | None" = None  # scores the rows with no claim, whose drafts have no claim line; never stored
 
     def score(self, table: pa.Table, out_of_fold: bool = False) -> pa.Table:
         """Adds `score`. With `out_of_fold`, a row of the training split is scored by a model that did not see it."""
@@ -81,6 +83,8 @@ class Ranker:
     def _score(self, row: dict[str, Any], out_of_fold: bool) -> np.ndarray:
         if not row["sentences"]:
             return np.empty(0)
+        if self.no_claim and not row["claim"]:
+            return self.no_claim._score(row, out_of_fold)
         report = report_features(row, with_cues=self.format > 1)
         scores = self._mean_score(report, row["report"], out_of_fold)
         if self.prior:
@@ -133,7 +137,7 @@ class Ranker:
 
 @cache
 def bundled_ranker() -> Ranker:
-    return Ranker.from_bytes(BUNDLED.read_bytes())
+    return replace(Ranker.from_bytes(BUNDLED.read_bytes()), no_claim=Ranker.from_bytes(BUNDLED_NO_CLAIM.read_bytes()))
 
 
 def train_ranker(tables: Iterable[pa.Table], seed: int, sample_sentences: int = SAMPLE_SENTENCES) -> Ranker:

@@ -9,6 +9,7 @@ from factsum_ray.corpus.quotations import quoting
 from factsum_ray.corpus.sentences import is_finished, split_sentences
 from factsum_ray.corpus.words import is_common_word
 
+_DIALOGUE = re.compile(r"\w+ [A-ZÀ-Ž]{4,}: ")  # "Ann LEE: …" names its own speakers, and one may be the interviewer
 _FIRST_WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -18,7 +19,7 @@ def claim_line(row: Mapping[str, Any]) -> str:
     if not any(map(str.isalnum, claim)):
         return ""
     lines = get_language(row["language"]).claim_lines
-    speaker = " ".join(row["speaker"].split())
+    speaker = "" if _DIALOGUE.match(claim) else " ".join(row["speaker"].split())
     for pattern, replacement in lines.speakers:
         speaker = pattern.sub(replacement, speaker)
     claim = _one_sentence(_closed(claim), row)

@@ -98,11 +98,13 @@ class Pieces:
         )
 
     def _is_remnant(self, index: int) -> bool:
-        """Whether it is the rest of a sentence that a line break cut."""
+        """Whether it is the rest of a sentence that a line break or a quoted question cut."""
         before = self._sentences[index - 1] if index else ""
-        first_word = self._sentences[index].split()[0]
-        return (first_word.isalpha() and first_word.islower()) or (
-            len(before.split()) > HEADING_WORDS and before[-1].isalnum()
+        words = self._sentences[index].split()
+        return (
+            (words[0].isalpha() and words[0].islower())
+            or (len(before.split()) > HEADING_WORDS and before[-1].isalnum())
+            or (before.endswith(('?"', "?”")) and len(words) < 8 and self.voices[index].paragraph < index)  # Lee asked.
         )
 
     def is_block_quotation(self, index: int) -> bool:

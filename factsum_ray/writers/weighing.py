@@ -1,5 +1,6 @@
 """How each sentence bears on the claim and its verdict. The ranker knows no verdict, so that one can be withheld."""
 
+import re
 from dataclasses import dataclass
 
 from factsum_ray.corpus.languages import get_language
@@ -13,10 +14,13 @@ from factsum_ray.extraction.draft import MIN_WORDS
 from factsum_ray.writers.standalone import Piece, Pieces
 
 LEAD_SENTENCES = 8  # the claim is introduced within this many
+RULING_SENTENCES = 8  # after these come notes and sources
+BLOCK_SENTENCES = 4
+_OPENS_BLOCK = re.compile(r": [A-Z]")
 NEAR_FIGURE = 0.1  # a figure this near the claim's bears it out
 
 # What the ranker's score is multiplied by, if the sentence…
-RULING = 1.8  # is the reason in a rating, or stands under a heading such as "Our ruling"
+RULING = 2.5  # is the reason in a rating, or stands under a heading such as "Our ruling"
 ANSWERS = 1.3  # answers the claim as the verdict does
 ON_TOPIC = 1.2  # has the claim's words
 CONCLUDES = 1.12
@@ -67,7 +71,10 @@ class Weigher:
         answer, opposition = self._stance(piece, share, denies, confirms)
         answer *= not retells
 
-        weight = RULING ** (piece.from_rating or piece.index > self._ruling) * CONCLUDES**cues.conclusion
+        weight = (
+            RULING ** (piece.from_rating or 0 < piece.index - self._ruling <= RULING_SENTENCES)
+            * CONCLUDES**cues.conclusion
+        )
         weight *= ANSWERS**answer * OPPOSES**opposition * RETELLS**retells
         weight *= ON_TOPIC ** min(share, 0.6) * QUOTED**cues.quoted * RESTATES**cues.restates
         weight *= FRAGMENT ** (len(text.split()) < MIN_WORDS and not (cues.refutation or confirms))
@@ -83,9 +90,12 @@ class Weigher:
         if piece.index <= self._lead:
             return not confirms
         voices = self._pieces.voices
-        in_their_paragraph = any(voice.claimant for voice in voices[voices[piece.index].paragraph : piece.index][-2:])
-        follows_them = in_their_paragraph and not (denies or piece.cues.contrast or piece.cues.attributed)
-        return self.needs_challenge and (piece.cues.partisan or follows_them)
+        before = voices[voices[piece.index].paragraph : piece.index]
+        follows_them = any(voice.claimant for voice in before[-2:]) and not piece.cues.attributed
+        # In a report that has lost its line breaks, a block quotation just runs on after its colon.
+        follows_them |= any(_OPENS_BLOCK.search(voice.quoting.outside) for voice in before[-BLOCK_SENTENCES:])
+        answers_them = denies or piece.cues.contrast
+        return self.needs_challenge and (piece.cues.partisan or (follows_them and not answers_them))
 
     def _stance(self, piece: Piece, share: float, denies: float, confirms: float) -> tuple[float, float]:
         """How far the sentence answers the claim as the verdict does, and how far it points the other way."""

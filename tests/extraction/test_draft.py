@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from factsum_ray.config import DataSettings, ExtractSettings
 from factsum_ray.corpus.reading import read_records
+from factsum_ray.corpus.reasons import reasons_of
 from factsum_ray.corpus.record import RECORD_SCHEMA
 from factsum_ray.evaluate.metrics import score_pair
 from factsum_ray.extraction.analysis import analyse
@@ -47,7 +48,7 @@ def test_a_headline_is_one_sentence_and_no_fragment():
     assert extractive_draft(row_of(["Not so.", SCHOOLS, TAXES], [0.9, 0.3, 0.4]), bool, 10) == [2]
 
 
-def test_bundled_drafts_beat_the_first_sentences_of_real_reports(shared_data):
+def test_bundled_drafts_give_better_reasons_than_the_first_sentences_of_real_reports(shared_data):
     records = islice(read_records([str(shared_data / "politifact/validation.jsonl.gz")], DataSettings()), 60)
     vectors = load_vectors(ExtractSettings(vectors="tfidf"), 0)
     gains = []
@@ -55,7 +56,8 @@ def test_bundled_drafts_beat_the_first_sentences_of_real_reports(shared_data):
         bundled_ranker().score(analyse(pa.Table.from_pylist(list(records), RECORD_SCHEMA), vectors, 4)).to_pylist()
     ):
         texts = [[row["sentences"][index] for index in extractive_draft(row, bool)], row["sentences"][:4]]
-        draft, lead = (score_pair("rouge", row["justification"], " ".join(text))["rouge2"][2] for text in texts)
+        people, *reasons = (reasons_of(" ".join(text), row["claim"], "en") for text in [[row["justification"]], *texts])
+        draft, lead = (score_pair("rouge", people, text)["rouge1"][2] for text in reasons)
         gains.append(draft - lead)
     assert np.mean(gains) > 0.05
 

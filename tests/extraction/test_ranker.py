@@ -1,5 +1,6 @@
 import io
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -81,3 +82,37 @@ def test_odd_reports_train_and_score(make_records):
 def test_too_few_reports_are_refused(training):
     with pytest.raises(FactsumError, match="needs 2 training reports"):
         train_ranker([training.slice(0, 1)], 0)
+
+
+def test_a_stored_ranker_of_format_1_scores_as_it_did(make_records):
+    """The file was trained on twelve reports of the fictional sample, and the scores are those that it gave then."""
+    ranker = Ranker.from_bytes(Path(__file__).with_name("ranker_format_1.npz").read_bytes())
+    report = 'Lee said that taxes doubled.\nBut records show a rise of 3 percent. "That is not double," Reyes said.'
+    table = analysed(make_records({"claim": "Taxes doubled.", "speaker": "Ann Lee", "report": report}))
+    assert ranker.score(table)["score"][0].as_py() == pytest.approx([0.160258, 0.150167, 0.151094], abs=1e-5)
+
+
+def test_it_learns_the_reasons_and_not_the_restated_claim(training):
+    rows = [row | {"justification": f"{row['claim']} {row['justification']}"} for row in training.to_pylist()[:8]]
+    restating = train_ranker([pa.Table.from_pylist(rows, training.schema)], 0)
+    assert restating.to_bytes() == train_ranker([training.slice(0, 8)], 0).to_bytes()
+
+
+def test_few_fact_checks_lean_on_the_bundled_ranker_and_news_does_not(ranker, training):
+    row = training.slice(0, 1)
+    blended, alone, bundled = (
+        np.array(each.score(row)["score"][0].as_py())
+        for each in (ranker, replace(ranker, prior=None), bundled_ranker())
+    )
+    assert 0.5 < ranker.prior_share < 1
+    assert blended == pytest.approx(ranker.prior_share * bundled + (1 - ranker.prior_share) * alone, abs=1e-6)
+    news = pa.Table.from_pylist([row | {"claim": ""} for row in training.to_pylist()[:4]], training.schema)
+    assert train_ranker([news], 0).prior is None
+
+
+def test_only_rows_with_no_claim_are_scored_by_the_ranker_of_whole_texts(training):
+    whole = Ranker.from_bytes(module.BUNDLED_NO_CLAIM.read_bytes())
+    row = training.slice(0, 1)
+    news = pa.Table.from_pylist([row.to_pylist()[0] | {"claim": ""}], training.schema)
+    assert bundled_ranker().score(news).equals(whole.score(news))
+    assert not bundled_ranker().score(row).equals(whole.score(row))

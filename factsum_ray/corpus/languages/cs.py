@@ -181,7 +181,8 @@ _PROSE = Prose(
     ),
     definite=re.compile(r"^(Zákon|Návrh|Novela|Zpráva|Studie|Průzkum|Dokument|Smlouva|Projekt|Soud)\b(?! o | č\.)"),
     narration=re.compile(
-        r"(?i)\b(?:viz|níže|výše uveden\w+|následující\w* (?:tabul|graf)\w+|(?:graf|tabul[kc])\w{0,2}|podívejme"
+        r"(?i)\b(?:viz|níže|výše uveden\w+|následující\w* (?:tabul|graf)\w+|(?:graf|tabul[kc])\w{0,2}|podív[eá]j?me"
+        r"|interpretujeme|domníváme"
         r"|zaměříme|budeme|ověřovali|obrátili|oslovili|kontaktovali|požádali|dotázali|naleznete|najdete|odkazu?)\b"
         r"|\bzde\W*$|^zdroj\b|^[\w .]{2,25}: |^§"
     ),

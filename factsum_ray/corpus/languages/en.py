@@ -227,8 +227,10 @@ _VOICES = Voices(
         # Not "as Lee said" or "the figure Lee cited is": there the report speaks.
         rf"(?<!\bas )(?<!\bthan )(?<!\bwhat )(?<!\bwhen ){_CLAIMANTS_SIDE}{_BEFORE_VERB}"
         rf"(?:{_SAID}|{_OFFERED}(?![,.]| (?:is|was|are|were) ))\b",
-        rf"(?:[,”] (?:said|says|wrote|reads)|[Aa]ccording to|[Aa]s reported by) (?:[\w.]+ ){{0,4}}?{_CLAIMANTS_SIDE}"
+        rf"(?:[,”] (?:said|says|wrote|reads) (?:{NAME}\.? ){{0,4}}?"
+        rf"|(?:[Aa]ccording to|[Aa]s reported by) (?:[\w.’'-]+ ){{0,7}}?){_CLAIMANTS_SIDE}"
         rf"(?=[,.]| (?:in|on|at) | {NAME})",
+        rf"{CLAIMANT}[^“”]{{0,150}}, (?:saying|citing|claiming|arguing)\b|\b(?:claim|argument) (?:is|was) that\b",
     ),
     staff=either(
         rf"(?:{_CLAIMANTS}|[Hh]is|[Hh]er|[Cc]ampaign)(?: \w+){{0,2}} {_STAFF},? ({FULL_NAME})",
@@ -278,6 +280,7 @@ _PROSE = Prose(
             For_one(?:_thing)? (?:By|In)_(?:contrast|comparison) For_comparison On_the_other_hand What['’]s_more
             Similarly Likewise In_any_(?:case|event) Either_way Regardless At_the_same_time After_all Rather Instead
             For_context For_the_record At_the_end_of_the_day Suffice_it_to_say In_short In_sum All_told Specifically
+            In_particular On_top_of_that On_the_other_side All_told_then
             Separately Well Yes No Sure Granted Remember Put_another_way As_it_turns_out By_(?:phone|email)
             As_(?:we_)?(?:noted|mentioned|said)(?:_above|_earlier)? (?:More|Most)_important(?:ly)?
         """)
@@ -308,12 +311,13 @@ _PROSE = Prose(
             That Both(?!_\w+(?:_\w+)?_and) Neither(?!.*_nor_) Others? Another Then There(?=,) Here Otherwise Or Nor
             Which Later Earlier Since_then As_a_result As_such Doing_so Same Similar Together Combined Not_so Perhaps
             (?:Each|All|Some|Most|None|One|Two|Three)(?=_(?:is|are|was|were|has|have|had|said|says|claims|shows)\b)
-            There_(?:are|is)_(?:some_|an?_)?(?:exception|caveat)s? One_other Add Take Consider Compare Note Look Cue
+            There_(?:are|is)_(?:some_|an?_)?(?:exception|caveat)s? In_the_(?:first|second)_case
+            One_other Add Take Consider Compare Note Look Cue
             The_(?:other|same|rest|remain\w+|first|second|third|next|final|result|reason|answer|difference|two|problem)
         """)
         + r"\b",
         r"\b[Tt]hese\b|\b[Tt]hose\b(?! (?:who|whose|that|with|without|in|of|on|under|over|at|from|aged|\w+ing)\b)",
-        rf"(?:\b(?i:{_PREPOSITION}|but|and) that|\bthis(?! year)) (?:\w+ )?{_THING}\b",
+        rf"(?:\b(?i:{_PREPOSITION}|but|and|later|earlier) that|\bthis(?! year)) (?:[\w-]+ )?{_THING}\b",
         r"\bthe latter\b|\bthe former\W*$|\b(?:do|did|does|doing) (?:so|that)\b|\b(?:[Oo]f|[Aa]mong) (?:them|that),",
         r"^\W*(?:\w+ ){1,3}(?:them|this(?! year| claim)|him|it(?= \w+ed\b))\b|to (?:him|her|them),",
         r"[,”\"] (?:it|they|the (?:page|site|report|agency)) (?:said|says|wrote)\b",
@@ -325,7 +329,7 @@ _PROSE = Prose(
             organization company department committee center case lawsuit ruling rule order letter memo paper audit
             amendment provision project list chart table site website article story document vote board council deal
             statement image page figure estimate incident event man woman authors? researchers change policy
-            resolution index database analysts economists
+            act resolution index database analysts economists
         """)
         + r")\b(?! (?:of|by|from|that|for|on|in \d)\b)"
     ),
@@ -340,12 +344,14 @@ _PROSE = Prose(
         + ")",
         r"\b"
         + any_of(r"""
-            I(?!-) [Yy]our? [Ll]et['’]s [Rr]eaders? flagged_as_part_of [Hh]ere(?:['’]s|_is|_are) here(?=_and_here|\W*$)
+            I(?!-) me [Mm]y
+            [Yy]our? [Ll]et['’]s [Rr]eaders? flagged_as_part_of [Hh]ere(?:['’]s|_is|_are) here(?=_and_here|\W*$)
             (?:chart|table|graph|graphic|list|shown|noted|listed|described|mentioned|cited)_(?:below|above)
             (?:for|to)_comment PolitiFact(?:_\w+)?_(?:\w+ed_to|asked|reached|contacted|looked|checked|examined|will)
             [Ff]act[-_]check\w* caught_(?:the|PolitiFact) (?:can_be|are|is)_found_(?:in|on|at) link(?:s|ed)_to_an?
             There_are_(?:two|three|several|a_few)_(?:\w+_)?(?:parts|things|ways) back_to_the_(?:claim|question)
-            The_(?:chart|table)(?!_shows) closer_look more_on_th(?:at|is) Kudos before_sharing tell-?tale_signs
+            The_(?:chart|table)(?!_shows) [Tt]his_(?:chart|table|graph) closer_look
+            more_on_th(?:at|is) Kudos before_sharing tell-?tale_signs
             (?:shared|viewed|retweeted)_(?:more_than_|over_|nearly_)?[\d,]+_times
         """)
         + r"\b",
