@@ -70,11 +70,13 @@ def test_drafts_need_no_run_and_can_be_scored_and_reviewed(factsum, sample, tmp_
     rows = list(map(json.loads, (tmp_path / "drafts.jsonl").read_text().splitlines()))
     assert {row["method"] for row in rows} == {"extractive"}
     for row in rows:
-        for entry in row["evidence"]:
-            assert row["sentences"][entry["sentences"][0]]["text"] == entry["text"]
+        assert row["summary"].endswith(row["reasons"]) and row["support"] == 1
+        for entry in row["evidence"][1:]:  # after the claim line; a name may stand in for a pronoun
+            source = " ".join(row["sentences"][place]["text"] for place in entry["sentences"])
+            assert entry["text"].split()[-1].strip('."') in source
     scores = json.loads(factsum("score", tmp_path / "drafts.jsonl").stdout)
     assert scores == factsum_ray.score(rows)
-    assert scores["rouge1"]["f"] > 40
+    assert scores == factsum_ray.score(rows, "rouge-reasons") and factsum_ray.score(rows, "rouge")["rouge1"]["f"] > 40
     factsum("summarize", sample / "fictional-new.jsonl", "-o", tmp_path / "drafts.html")
     assert "fictional-066" in (tmp_path / "drafts.html").read_text()
 

@@ -61,7 +61,7 @@ def score_table(summarised: pa.Table, metrics: Sequence[str], baseline_words: in
 
 
 def gain_over_draft(slim: pa.Table) -> float | None:
-    """The model's mean ROUGE-1 plus ROUGE-2 less the extractive draft's, by the first metric. None if none is scored."""
+    """The model's ROUGE-1 plus ROUGE-2 less the extractive draft's, by the first metric, if any row has it."""
     metric = scored_metrics(slim)[0]
     if not (rows := scored_rows(slim, metric).sort_by("id")):
         return None

@@ -125,7 +125,7 @@ def test_the_manuals_stage_and_writer_work(checkout, sample):
     rows = list(map(json.loads, output.splitlines()))
     assert [row["quotations"] for row in rows] == [row["report"].count('"') // 2 for row in rows]
     written = [row for row in rows if row["method"] == "model"]
-    assert any(row["summary"].endswith(row["sentences"][-1]["text"]) for row in written)
+    assert written and all(row["sentences"][-2]["text"] in row["summary"] for row in written[:1])
     assert re.search(
         r"^quotations +12 rows", command("run", "demo", "writer.kind=ending", "--out", "x", "--dry-run"), re.M
     )

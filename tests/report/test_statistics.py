@@ -13,7 +13,15 @@ from factsum_ray.report.statistics import CorpusStatistics
 def test_counts(make_row):
     czech = make_row(15, split="train", verdict="", language="cs", justification="Daně se zvýšily, protože 2020")
     found = CorpusStatistics.of(pa.Table.from_pylist([make_row(0), czech]))
-    assert found.totals == {"reports": 2, "sentences": 6, "kept_sentences": 4, "tokens_before": 75, "tokens_after": 55}
+    assert found.totals == {
+        "reports": 2,
+        "claims": 2,
+        "training_claims": 1,
+        "sentences": 6,
+        "kept_sentences": 4,
+        "tokens_before": 75,
+        "tokens_after": 55,
+    }
     assert (found.splits, found.verdicts) == ({"test": 1, "train": 1}, {"false": 1})
     assert (found.tokens_before, found.tokens_after) == ({3: 1, 4: 1}, {2: 1, 3: 1})
     assert found.lof.total() == 6
