@@ -14,6 +14,7 @@ from factsum_ray.writers.deciding import ranked_choices
 from factsum_ray.writers.standalone import Pieces
 
 ATTEMPTS = 8
+USUAL_REPORT_WORDS = 750
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def write_draft(report: Report, recipe: Recipe, words: int | None) -> Draft:
     if not line:
         return _plain_draft(report, "", recipe.draft.words or words, lambda sentence: True)
     pieces = Pieces(report)
-    usual = get_language(report.row["language"]).reason_words
+    usual = _usual_words(report)
     words = recipe.draft.words or min(words or usual, usual)
     choices = islice(ranked_choices(report, pieces, words, recipe.draft.sentences), ATTEMPTS)
     drafts = [Draft(line, *zip(*pieces.write(choice, line), strict=True)) for choice in choices]
@@ -52,6 +53,12 @@ def write_draft(report: Report, recipe: Recipe, words: int | None) -> Draft:
         if not (voice.claimant or voice.quoting.starts_inside or "?" in text or pieces.is_block_quotation(index))
     }
     return _plain_draft(report, line, words // 2, findings.__contains__)
+
+
+def _usual_words(report: Report) -> int:
+    """How long people make the reasons for a report of this length: they grow with its square root."""
+    relative = len(report.row["report"].split()) / USUAL_REPORT_WORDS
+    return round(get_language(report.row["language"]).reason_words * min(max(relative**0.5, 0.6), 1.15))
 
 
 def _plain_draft(report: Report, line: str, words: int | None, allows: Callable[[str], bool]) -> Draft:

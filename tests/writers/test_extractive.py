@@ -127,10 +127,10 @@ def test_news_and_headlines_have_no_claim_line_and_keep_their_sentences_as_they_
 
 def test_the_length_follows_the_setting():
     row = json.loads((Path(factsum_ray.__file__).parent / "sample/fictional-test.jsonl").read_text().splitlines()[0])
-    short, long = (draft(row["report"], claim=row["claim"], sentences=count) for count in (2, 4))
-    assert len(short.sentences) == 2 < len(long.sentences)
-    brief = draft(row["report"], claim=row["claim"], words=30)
-    assert len(brief.reasons.split()) <= 39 < len(long.reasons.split())
+    short, long = (draft(row["report"], claim=row["claim"], sentences=count) for count in (1, 4))
+    assert len(short.sentences) == 1 < len(long.sentences)
+    brief = draft(row["report"], claim=row["claim"], words=20)
+    assert len(brief.reasons.split()) <= 26 < len(long.reasons.split())
 
 
 PARTS = [FINDING, FILLER, EXPERT, CLAIM, "He said no.", '"It rose,', "But why?", "Our ruling", "(", "Lee said:", "?!"]

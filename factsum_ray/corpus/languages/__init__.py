@@ -123,7 +123,7 @@ class Language:
     voices: Voices
     prose: Prose
     claim_lines: ClaimLines
-    reason_words: int  # how long a draft's reasons are by default
+    reason_words: int  # how long a draft's reasons are for a report of usual length
 
 
 def word_set(text: str) -> frozenset[str]:

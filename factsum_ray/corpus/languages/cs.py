@@ -262,5 +262,5 @@ LANGUAGE = Language(
         attributed=Templates(quoted="{speaker} tvrdí: {claim}", reported="", verbatim="{speaker} tvrdí: {claim}"),
         unattributed=Templates(quoted="Výrok zní: {claim}", reported="", verbatim="Výrok zní: {claim}"),
     ),
-    reason_words=50,
+    reason_words=65,
 )
