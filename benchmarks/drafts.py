@@ -28,11 +28,10 @@ Row = dict[str, Any]
 
 LEAD_WORDS = 60
 # Blunt on purpose, and apart from the patterns that drafts are made with, which could only find nothing.
-POINTS_BACK = re.compile(
-    r"\W*(?:he|she|it|they|his|her|its|their|this|that|these|those|such|but|and|so|yet|however|still|also|instead|then"
-    r"|ten|ta|to|tento|tato|toto|tyto|jeho|její|jejich|ale|nicméně|proto|\w+ (?:však|ale|ovšem|totiž))\b",
-    re.IGNORECASE,
-)
+POINTS_BACK = {
+    "en": "he|she|it|they|his|her|its|their|this|that|these|those|such|but|and|so|yet|however|still|also|instead|then",
+    "cs": r"ten|ta|to|tento|tato|toto|tyto|jeho|její|jejich|ale|nicméně|proto|\w+ (?:však|ale|ovšem|totiž)",
+}
 NARRATION = re.compile(
     r"\b(?:we|us) (?:\w+ )?(?:wanted|wonder\w*|decided|thought|asked|reached|contacted|checked|looked|turned|spoke)"
     r"|\blet['’]s\b|\b(?:podívejme|oslovili|viz)\b",
@@ -68,8 +67,9 @@ def style_faults(row: Row) -> set[str]:
         text, sources = sentence["text"], sentence["sentences"]
         if text in kept:
             follows_on = any(source - 1 in before for source in sources[:1])
+            points_back = re.match(rf"(?i)\W*(?:{POINTS_BACK[row['language']]})\b", text)
             found = {
-                "dangling start": POINTS_BACK.match(text) and not follows_on,
+                "dangling start": points_back and not follows_on,
                 "question": text.rstrip('"”“').endswith("?"),
                 "narration": NARRATION.search(text),
             }

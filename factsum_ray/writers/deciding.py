@@ -13,7 +13,7 @@ from factsum_ray.writers.weighing import Candidate, Weigher
 READ_SENTENCES = 150  # of a longer report, only the ranker's best
 PASSAGES = 11
 PASSAGE_SENTENCES = 2
-WEAKEST = 0.6  # a passage with less than this share of the second best one's promise is filler
+WEAKEST = 0.65  # a passage with less than this share of the second best one's promise is filler
 SAME_POINT = 0.6  # the share of the shorter sentence's words that the other has
 LONGEST = 1.3  # times the wanted length
 F1_LENGTH = 0.75  # the best F1 against a text of this share of the wanted length comes at about the wanted length

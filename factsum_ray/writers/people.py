@@ -38,7 +38,8 @@ class People:
     def only_name_in(self, sentence: str) -> str:
         """The surname of the one person whom the sentence names, if it has no other name."""
         names = {match[0] for match in _NAME.finditer(sentence) if match.start() or not self._is_word(match[0])}
-        return names.pop() if len(names) == 1 and self.is_person(*names) else ""
+        people = [name for name in names if self.is_person(name)]
+        return people[0] if len(people) == 1 and names <= set(self._mentions[people[0]][0][0][1].split()) else ""
 
     def introduce(self, text: str, earlier: str) -> tuple[str, list[int]]:
         """The text with a full name and role for each surname that `earlier` lacks, and where they came from."""

@@ -26,9 +26,10 @@ ON_TOPIC = 1.2  # has the claim's words
 CONCLUDES = 1.12
 QUOTED = 0.8  # is all quotation
 RESTATES = 0.75  # has the claim's wording, which the claim line has given
+IDLE = 0.7  # has no figure, judges nothing, and shares hardly a word with the claim
 OPPOSES = 0.6  # points away from the verdict
 RETELLS = 0.55  # may retell the claimant's case as fact: it sets the scene, follows their words, or reports a side
-FRAGMENT = 0.5  # is short and judges nothing
+FRAGMENT = 0.5  # is short, with no figure and no judgement
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,15 @@ class Weigher:
         retells = self._retells(piece, denies, confirms)
         answer, opposition = self._stance(piece, share, denies, confirms)
         answer *= not retells
+        has_figure = bool(self._figures_in(text))
 
-        weight = (
-            RULING ** (piece.from_rating or 0 < piece.index - self._ruling <= RULING_SENTENCES)
-            * CONCLUDES**cues.conclusion
-        )
+        rules = piece.from_rating or 0 < piece.index - self._ruling <= RULING_SENTENCES
+        weight = RULING**rules * CONCLUDES**cues.conclusion
         weight *= ANSWERS**answer * OPPOSES**opposition * RETELLS**retells
         weight *= ON_TOPIC ** min(share, 0.6) * QUOTED**cues.quoted * RESTATES**cues.restates
-        weight *= FRAGMENT ** (len(text.split()) < MIN_WORDS and not (cues.refutation or confirms))
+        weight *= FRAGMENT ** (len(text.split()) < MIN_WORDS and not (cues.refutation or confirms or has_figure))
+        judges = denies or confirms or cues.claim_noun or cues.conclusion or piece.from_rating
+        weight *= IDLE ** (not judges and len(content & self._claim) < 2 and not has_figure)
         if cues.restates and not piece.from_rating and (not answer or (self.needs_challenge and not denies)):
             weight = 0
         nouns = frozenset(lemmas(" ".join(self._language.prose.definite.findall(text)), code)) - self._claim

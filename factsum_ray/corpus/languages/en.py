@@ -281,6 +281,7 @@ _PROSE = Prose(
             Similarly Likewise In_any_(?:case|event) Either_way Regardless At_the_same_time After_all Rather Instead
             For_context For_the_record At_the_end_of_the_day Suffice_it_to_say In_short In_sum All_told Specifically
             In_particular On_top_of_that On_the_other_side All_told_then
+            To_be_precise To_the_contrary To_put_it_\w+ As_shown
             Separately Well Yes No Sure Granted Remember Put_another_way As_it_turns_out By_(?:phone|email)
             As_(?:we_)?(?:noted|mentioned|said)(?:_above|_earlier)? (?:More|Most)_important(?:ly)?
         """)
@@ -312,13 +313,14 @@ _PROSE = Prose(
             Which Later Earlier Since_then As_a_result As_such Doing_so Same Similar Together Combined Not_so Perhaps
             (?:Each|All|Some|Most|None|One|Two|Three)(?=_(?:is|are|was|were|has|have|had|said|says|claims|shows)\b)
             There_(?:are|is)_(?:some_|an?_)?(?:exception|caveat)s? In_the_(?:first|second)_case
-            One_other Add Take Consider Compare Note Look Cue
-            The_(?:other|same|rest|remain\w+|first|second|third|next|final|result|reason|answer|difference|two|problem)
+            One_other Also Whether(?!.*_(?:is|depends|remains)_) Add Take Consider Compare Note Look Cue
+            The_(?:other|same|rest|remain\w+|first|second|third|next|final|result|reason|answer|difference|problem)
         """)
         + r"\b",
         r"\b[Tt]hese\b|\b[Tt]hose\b(?! (?:who|whose|that|with|without|in|of|on|under|over|at|from|aged|\w+ing)\b)",
         rf"(?:\b(?i:{_PREPOSITION}|but|and|later|earlier) that|\bthis(?! year)) (?:[\w-]+ )?{_THING}\b",
         r"\bthe latter\b|\bthe former\W*$|\b(?:do|did|does|doing) (?:so|that)\b|\b(?:[Oo]f|[Aa]mong) (?:them|that),",
+        r"^[^,]* of them\b",
         r"^\W*(?:\w+ ){1,3}(?:them|this(?! year| claim)|him|it(?= \w+ed\b))\b|to (?:him|her|them),",
         r"[,”\"] (?:it|they|the (?:page|site|report|agency)) (?:said|says|wrote)\b",
     ),
@@ -345,8 +347,9 @@ _PROSE = Prose(
         r"\b"
         + any_of(r"""
             I(?!-) me [Mm]y
-            [Yy]our? [Ll]et['’]s [Rr]eaders? flagged_as_part_of [Hh]ere(?:['’]s|_is|_are) here(?=_and_here|\W*$)
-            (?:chart|table|graph|graphic|list|shown|noted|listed|described|mentioned|cited)_(?:below|above)
+            [Yy]our?(?!_(?:cannot|can['’]t|never))
+            [Ll]et['’]s [Rr]eaders? flagged_as_part_of [Hh]ere(?:['’]s|_is|_are) here(?=_and_here|\W*$)
+            (?:chart|table|graph|graphic|list|audio|video|shown|noted|listed|described|mentioned|cited)_(?:below|above)
             (?:for|to)_comment PolitiFact(?:_\w+)?_(?:\w+ed_to|asked|reached|contacted|looked|checked|examined|will)
             [Ff]act[-_]check\w* caught_(?:the|PolitiFact) (?:can_be|are|is)_found_(?:in|on|at) link(?:s|ed)_to_an?
             There_are_(?:two|three|several|a_few)_(?:\w+_)?(?:parts|things|ways) back_to_the_(?:claim|question)
@@ -366,7 +369,7 @@ _PROSE = Prose(
         any_of(r"""
             [Ss]pokes\w+ argu(?:e[ds]?|ing) contend(?:s|ed)? insist(?:s|ed)? maintains? defend(?:s|ed) alleg(?:es|ed)
             (?:[Aa]dvocates|[Ss]upporters|[Cc]ritics|[Oo]pponents|[Pp]roponents|[Bb]ackers)_(?:\w+_){0,5}(?:say|said)
-            was_referring claimed claiming declared purport\w* supposed(?:ly)?
+            was_referring claimed claiming declared ^It_(?:says|claims|reads) purport\w* supposed(?:ly)?
         """)
     ),
     conclusion=either(
