@@ -20,9 +20,9 @@ from factsum_ray.seq2seq.training import Training
 from factsum_ray.training.parallel import require_link, workers_that_pay
 
 arguments = parser(__doc__, "t5-small", 128)
-arguments.add_argument("--rates", nargs="+", default=["10gbit", "1gbit", "500mbit"], help="of the link, as tc has them")
-arguments.add_argument("--batch", type=int, default=6, help="rows a step")
-arguments.add_argument("--steps", type=int, default=3, help="that are timed")
+arguments.add_argument("--rates", nargs="+", default=["10gbit", "200mbit"], help="of the link, as tc has them")
+arguments.add_argument("--batch", type=int, default=16, help="rows a step")
+arguments.add_argument("--steps", type=int, default=2, help="that are timed")
 arguments.add_argument("--rank", type=int, help="run as this worker, in a namespace that is ready")
 options = arguments.parse_args()
 
@@ -48,7 +48,8 @@ def work() -> dict[str, float]:
     torch.distributed.init_process_group("gloo", "tcp://192.0.2.1:29500", rank=options.rank, world_size=2)
     require_link(torch.device("cpu"))
     training = start_training()
-    figures = {"kept": workers_that_pay(training.time_workers()), "fp32": step_seconds(training)}
+    timed = training.time_workers()
+    figures = {"one": timed[1], "two": timed[2], "kept": workers_that_pay(timed), "fp32": step_seconds(training)}
     training.sum_dtype = torch.bfloat16  # as GPUs send it
     figures["bf16"] = step_seconds(training)
     torch.distributed.destroy_process_group()
@@ -84,7 +85,8 @@ else:
     if torch.cuda.is_available():
         arguments.error("this times CPUs: set CUDA_VISIBLE_DEVICES to nothing")
     training = start_training()
-    print("| Link | One worker | Two, fp32 sum | Two, bf16 sum | Workers kept |\n|---|--:|--:|--:|--:|")
+    print("| Link | One worker | Two, fp32 sum | Two, bf16 sum | Timed, one and two | Workers kept |\n|---" + "|--:" * 5 + "|")
     for rate in options.rates:
         alone, two = step_seconds(training), over_link(rate)
-        print(f"| {rate} | {alone:.1f} s | {two['fp32']:.1f} s | {two['bf16']:.1f} s | {two['kept']} |", flush=True)
+        row = "| {} | {:.1f} s | {fp32:.1f} s | {bf16:.1f} s | {one:.1f} s, {two:.1f} s | {kept} |"
+        print(row.format(rate, alone, **two), flush=True)
