@@ -22,6 +22,7 @@ from factsum_ray.hardware import ATTENTION_KERNELS, one_core_each
 CPU_BATCH_TOKENS = 1024  # activations stay in cache
 GPU_BATCH_TOKENS = 32768
 BF16_LANES = 32
+MPNET_BUCKETS, MPNET_MAX_DISTANCE = 32, 128
 
 # The names of a layer's query, key, value, attention output and attention norm.
 _BERT_NAMES = ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm")
@@ -48,7 +49,7 @@ class Linear:
 
     def __init__(self, weight: Tensor, bias: Tensor, rows: int, gelu: bool) -> None:
         self.bias, self.gelu = bias, gelu
-        self.prepacked = weight.is_cpu and torch.backends.mkldnn.is_available() and _has_onednn_kernel(weight.dtype)
+        self.prepacked = weight.is_cpu and _has_onednn_kernel(weight.dtype)
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, rows) if self.prepacked else weight
 
     def __call__(self, hidden: Tensor) -> Tensor:
@@ -91,7 +92,8 @@ class PackedBert:
 
         self.attention_bias = None
         if (buckets := weights.get("encoder.relative_attention_bias.weight")) is not None:
-            bias = buckets[_distance_buckets(self.max_tokens)].permute(2, 0, 1)
+            offsets = torch.arange(self.max_tokens) - torch.arange(self.max_tokens)[:, None]
+            bias = buckets[distance_buckets(offsets, MPNET_BUCKETS, MPNET_MAX_DISTANCE)].permute(2, 0, 1)
             self.attention_bias = bias.to(device, dtype)[None]
 
         self.embedding_norm = self._parameters(weights, "embeddings.LayerNorm")
@@ -179,12 +181,19 @@ def _plan_batches(lengths: np.ndarray, capacity: int) -> Iterator[tuple[int, lis
         first = last
 
 
-def _distance_buckets(length: int) -> Tensor:
-    """MPNet's 32 buckets: 16 for each direction, exact up to a distance of 8, then logarithmic up to 128."""
-    offset = torch.arange(length) - torch.arange(length)[:, None]
-    distance = offset.abs()
-    far = 8 + (torch.log(distance.clamp(min=8) / 8) / math.log(128 / 8) * 8).long()
-    return 16 * (offset > 0) + torch.where(distance < 8, distance, far.clamp(max=15))
+def distance_buckets(offsets: Tensor, buckets: int, max_distance: int, causal: bool = False) -> Tensor:
+    """The row of MPNet's or T5's table of biases for each key that lies `offsets` places after its query.
+
+    Unless attention is `causal`, each direction has half of the buckets. Half of a direction's hold one distance each,
+    and the rest grow logarithmically up to `max_distance`.
+    """
+    distance, count = ((-offsets).clamp(min=0), buckets) if causal else (offsets.abs(), buckets // 2)
+    exact = count // 2
+    far = (
+        exact + (torch.log(distance.clamp(min=exact) / exact) / math.log(max_distance / exact) * (count - exact)).long()
+    )
+    bucket = torch.where(distance < exact, distance, far.clamp(max=count - 1))
+    return bucket if causal else bucket + count * (offsets > 0)
 
 
 def _has_prefix(name: str) -> bool:
@@ -192,4 +201,7 @@ def _has_prefix(name: str) -> bool:
 
 
 def _has_onednn_kernel(dtype: torch.dtype) -> bool:
-    return dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    """Whether `Linear` can use oneDNN. These operations are private to torch: if one is gone, plain torch runs."""
+    names = ("_reorder_linear_weight", "_linear_pointwise", "_is_mkldnn_bf16_supported")
+    is_there = torch.backends.mkldnn.is_available() and all(hasattr(torch.ops.mkldnn, name) for name in names)
+    return is_there and (dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from factsum_ray.extraction.bert import distance_buckets
+
 
 class RelativeBias:
     def __init__(self, attention: Any) -> None:
@@ -17,7 +19,7 @@ class RelativeBias:
         """[heads, count] for keys that lie `first`, `first + 1`, … places after the query."""
         table = self.attention.relative_attention_bias.weight.float()
         offsets = torch.arange(first, first + count, device=table.device)
-        buckets = self.attention._relative_position_bucket(offsets, not self.causal, len(table), self.max_distance)
+        buckets = distance_buckets(offsets, len(table), self.max_distance, self.causal)
         line = table.index_select(0, buckets).T
         return line.masked_fill(offsets > 0, -torch.inf) if self.causal else line
 

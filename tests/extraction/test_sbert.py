@@ -6,6 +6,7 @@ import pytest
 import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import BoW
+from transformers.models.t5.modeling_t5 import T5Attention
 
 from factsum_ray.config import ExtractSettings
 from factsum_ray.errors import FactsumError
@@ -32,8 +33,16 @@ def test_the_packed_pass_equals_the_library(architecture, make_embedder, monkeyp
     assert isinstance(encoder, PackedEncoder)
     assert encoder.encode([TEXTS]) == pytest.approx(expected, abs=1e-4)
     assert_same_directions(load_sbert(model, "bf16").encode([TEXTS]), expected, 2e-3)
-    monkeypatch.setattr(bert, "_has_onednn_kernel", lambda dtype: False)
+    monkeypatch.setattr(torch.ops, "mkldnn", object())  # a torch without the private operations
     assert load_sbert(model, "fp32").encode([TEXTS]) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize(("buckets", "max_distance"), [(32, 128), (8, 20), (64, 256), (30, 1000)])
+def test_distance_buckets_equal_the_librarys(buckets, max_distance, causal):
+    offsets = torch.arange(-5000, 5000)
+    expected = T5Attention._relative_position_bucket(offsets, not causal, buckets, max_distance)
+    assert torch.equal(bert.distance_buckets(offsets, buckets, max_distance, causal), expected)
 
 
 def test_other_models_run_through_the_library(make_embedder):
