@@ -18,12 +18,12 @@ from factsum_ray.errors import FactsumError
 from factsum_ray.grouping import within_budget
 from factsum_ray.nights.partitions import SET_ASIDE, Results
 from factsum_ray.nights.pins import by_language, run_id
-from factsum_ray.nights.similar import Searcher, index_rows, open_index
+from factsum_ray.nights.similar import INDEX, Searcher, index_rows
 from factsum_ray.nights.training_data import Learnt
 from factsum_ray.sources.collection import CATALOGUE, Collection, collections_in
 from factsum_ray.stages.base import Chain, Job
 from factsum_ray.stages.order import stages_for_new_reports
-from factsum_ray.store.ledger import STATE
+from factsum_ray.store.ledger import STATE, Ledger
 from factsum_ray.store.location import Location
 
 
@@ -48,7 +48,7 @@ class Rescorer:
             return
         # All claims go in before any is looked up, so that the order of the work does not matter.
         state = results.out / STATE
-        index = open_index(state / "claims")
+        index = Ledger(state / "claims", INDEX)
         learnt = {name: Learnt(job.run, state, index) for name, job in self.jobs.items()}
         index.commit(
             index_rows(records.filter(_is_not_in(records, ["key", "digest"], index.table(), ["key", "digest"])))

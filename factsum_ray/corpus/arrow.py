@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
 
-from factsum_ray.errors import FactsumError
 from factsum_ray.store.column_types import TypedRow
-from factsum_ray.store.parquet import PICKLED
+from factsum_ray.store.parquet import refuse_pickles
 
 BATCH_ROWS = 256
 
@@ -41,14 +40,11 @@ def arrow_file_rows(stream: IO[bytes], file: str) -> Iterator[TypedRow]:
     is_feather = stream.read(6) == b"ARROW1"
     stream.seek(0)
     reader = pa.ipc.open_file(stream) if is_feather else pa.ipc.open_stream(stream)
-    if PICKLED.encode() in reader.schema.serialize().to_pybytes():
-        raise FactsumError(f"{file}: a column holds pickled Python objects, which could run code; save it as text")
+    refuse_pickles(reader.schema, file)
     batches = map(reader.get_batch, range(reader.num_record_batches)) if is_feather else reader
     return arrow_rows(batches, class_labels(reader.schema))
 
 
 def in_split(rows: Iterable[TypedRow], split: str) -> Iterator[TypedRow]:
     """The rows with a `split` column, unless they have one or `split` is empty."""
-    row: Any
-    for row in rows:
-        yield TypedRow(row | {"split": split}, row.types) if split and "split" not in row else row
+    return (TypedRow(row | {"split": split}, row.types) if split and "split" not in row else row for row in rows)

@@ -8,12 +8,12 @@ from itertools import chain, islice
 from typing import IO, NamedTuple
 
 from factsum_ray.corpus.columns import HEADER_NAMES, USUAL_NAMES, is_our_output
-from factsum_ray.corpus.lines import LINE_TOO_LONG, bounded_lines
 from factsum_ray.corpus.record import BROKEN_ROW, MAX_CHARACTERS, MAX_STORED_CHARACTERS, TOO_LONG, SetAside
 from factsum_ray.corpus.tables import HEADER_WITHIN, Row, find_header, header_score, named_rows
 from factsum_ray.store.table_files import without_guards
 
 SEPARATORS = ",\t;|"
+LINE_TOO_LONG = f"its line has over {MAX_STORED_CHARACTERS:,} characters"
 _STATED_SEPARATOR = re.compile(r'"?sep=([^\w" \r\n])', re.IGNORECASE)  # Excel's own first line
 _BAD_QUOTES = "a quotation mark is not closed, or not doubled inside its cell"
 
@@ -133,3 +133,11 @@ def _intact_rows(
         else:
             broken = 0
             yield number, cells
+
+
+def bounded_lines(text: IO[str]) -> Iterator[str]:
+    """Each line. One that is over `MAX_STORED_CHARACTERS` is cut to one character more than that."""
+    while line := text.readline(MAX_STORED_CHARACTERS + 1):
+        yield line
+        while len(line) > MAX_STORED_CHARACTERS and not line.endswith(("\n", "\r")):
+            line = text.readline(MAX_STORED_CHARACTERS + 1)

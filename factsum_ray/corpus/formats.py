@@ -17,9 +17,8 @@ from factsum_ray.corpus import inputs
 from factsum_ray.corpus.arrow import BATCH_ROWS, arrow_file_rows, arrow_rows, in_split
 from factsum_ray.corpus.cleaning import composed
 from factsum_ray.corpus.columns import HEADER_NAMES, USUAL_NAMES, Cells, column_name, is_our_output
-from factsum_ray.corpus.delimited import delimited_rows, is_header
+from factsum_ray.corpus.delimited import LINE_TOO_LONG, bounded_lines, delimited_rows, is_header
 from factsum_ray.corpus.documents import DECODER, document_rows, json_fault
-from factsum_ray.corpus.lines import LINE_TOO_LONG, bounded_lines
 from factsum_ray.corpus.record import (
     BROKEN_ROW,
     MAX_CHARACTERS,

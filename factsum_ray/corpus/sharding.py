@@ -1,6 +1,5 @@
 """The first step: files into shards of records, with every other row listed in `set-aside.jsonl`."""
 
-import json
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -210,7 +209,7 @@ def _gather_set_aside(folder: Location) -> tuple[Counter[str], str]:
 
     def rows() -> Iterator[dict[str, Any]]:
         for piece in (folder / "pieces").children():
-            for row in map(json.loads, piece.read_bytes().splitlines()):
+            for row in piece.read_json_lines():
                 reasons[row["reason"]] += 1
                 if not examples and row["reason"] != NOT_SAMPLED:
                     examples.append(str(SetAside(**row)))

@@ -46,21 +46,15 @@ def sort_source(source: Source) -> tuple[list[Location], list[Table]]:
     for item in source:
         if _is_path(item):
             paths.append(item if isinstance(item, Location) else Location.of(item))
+        elif isinstance(item, Table | _Columns) or _is_frame(item) or _is_splits(item):
+            tables.append(item)
         else:
-            (tables if isinstance(item, Table | _Columns) or _is_frame(item) or _is_splits(item) else records).append(
-                item
-            )
+            records.append(item)
     if not (paths or tables or records):
         raise FactsumError("no input: name a file or a folder")
     names = [IN_MEMORY] if len(tables) + bool(records) == 1 else [f"table {n + 1}" for n in range(len(tables))]
     parts = [part for name, table in zip(names, tables, strict=False) for part in _parts(name, table)]
     return paths, parts + ([Table(IN_MEMORY, records, has_columns=False)] if records else [])
-
-
-def is_table(source: Source) -> bool:
-    """Whether the source is rows in memory: a table, a mapping, or a list that holds either."""
-    items = source if isinstance(source, list | tuple) else [source]
-    return any(isinstance(item, Mapping) or _is_frame(item) for item in items)
 
 
 def _is_path(item: Any) -> bool:

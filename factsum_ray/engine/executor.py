@@ -21,7 +21,7 @@ from factsum_ray.engine import tasks
 from factsum_ray.engine.capacity import Capacity, Need, Pool, plan_workers
 from factsum_ray.engine.cluster import Cluster, ray_address
 from factsum_ray.engine.nodes import usable_capacity
-from factsum_ray.engine.workers import run_workers
+from factsum_ray.engine.workers import CHECKPOINTS, run_workers
 from factsum_ray.errors import FactsumError
 from factsum_ray.grouping import within_budget
 from factsum_ray.stages.base import Hardware, Stage
@@ -107,9 +107,9 @@ class Engine:
     def train(self, loop: Any, settings: TrainSettings, batch_size: int, folder: Location) -> dict[str, Any]:
         if (cluster := self.cluster) is None:
             with tempfile.TemporaryDirectory() as scratch:
-                result = loop(Path(scratch), folder / "checkpoints", Report(lambda *_: None, progress.say))
+                result = loop(Path(scratch), folder / CHECKPOINTS, Report(lambda *_: None, progress.say))
                 Location.of(scratch).copy_to(folder / MODEL)
-            (folder / "checkpoints").delete()
+            (folder / CHECKPOINTS).delete()
             return dict(result)
 
         def ready_workers() -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The cut (the thesis's Algorithm 2): one LOF threshold for a whole corpus, found from counts that shards add up."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -14,27 +13,19 @@ from factsum_ray.extraction.seeding import text_random
 GRID = 2**16  # a power of two, so that a threshold on it compares exactly with any float
 RANDOM_DRAWS = 32
 
-
-@dataclass(frozen=True)
-class ScoreCounts:
-    """How many sentences have each normalised LOF, in steps of 1/GRID, rounded up."""
-
-    steps: Counter[int] = field(default_factory=Counter)
-
-    def __add__(self, other: "ScoreCounts") -> "ScoreCounts":
-        return ScoreCounts(self.steps + other.steps)
+ScoreCounts = Counter[int]  # how many sentences have each normalised LOF, in steps of 1/GRID, rounded up
 
 
 def count_scores(table: pa.Table) -> ScoreCounts:
     steps = np.ceil(pc.list_flatten(table["lof"]).to_numpy() * GRID).astype(int)
-    return ScoreCounts(Counter(steps.tolist()))
+    return Counter(steps.tolist())
 
 
 def find_threshold(counts: ScoreCounts, percent: float) -> float:
     """The lowest threshold that at most `percent` of the sentences exceed. With none to cut it is 1, which none can."""
-    room = counts.steps.total() * percent / 100
+    room = counts.total() * percent / 100
     if room >= 1:
-        for step, count in sorted(counts.steps.items(), reverse=True):
+        for step, count in sorted(counts.items(), reverse=True):
             room -= count
             if room < 0:
                 return step / GRID

@@ -12,10 +12,10 @@ from torch.nn.attention import sdpa_kernel
 
 from factsum_ray.config import TrainSettings, TuneSettings
 from factsum_ray.errors import FactsumError
-from factsum_ray.extraction.bert import ATTENTION_KERNELS
 from factsum_ray.extraction.sbert import load_sentence_transformer
 from factsum_ray.extraction.triplets import TRIPLET_SCHEMA
-from factsum_ray.hardware import pick_device, pick_dtype
+from factsum_ray.grouping import within_budget
+from factsum_ray.hardware import ATTENTION_KERNELS, pick_device, pick_dtype
 from factsum_ray.training import parallel
 from factsum_ray.training.batches import Example, share_of
 from factsum_ray.training.loop import TrainingLoop
@@ -52,8 +52,8 @@ class Tuning(TrainingLoop):
         """The share of held-out anchors that are nearer their positive than their negative, or None without any."""
         self.model.eval()
         triplets, right = share_of(self.held_out, self.rank, self.workers), torch.tensor(0, device=self.model.device)
-        for start in range(0, len(triplets), EVALUATED_AT_ONCE):
-            anchor, positive, negative = self.objective.embed(triplets[start : start + EVALUATED_AT_ONCE])
+        for batch in within_budget(triplets, EVALUATED_AT_ONCE):
+            anchor, positive, negative = self.objective.embed(batch)
             right += (torch.cosine_similarity(anchor, positive) > torch.cosine_similarity(anchor, negative)).sum()
         return parallel.summed(right).item() / len(self.held_out) if self.held_out else None
 

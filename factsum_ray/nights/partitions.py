@@ -4,11 +4,11 @@ import gzip
 import json
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
+from factsum_ray.grouping import within_budget
 from factsum_ray.nights.drift import Figures
 from factsum_ray.nights.markup import claim_reviews
 from factsum_ray.report.review_page import render_review_page
@@ -66,8 +66,8 @@ class Results:
         return self._rows(pieces.get(SET_ASIDE, []))
 
     def _write_run(self, name: str, folder: Location, pieces: list[str]) -> dict[str, Any]:
-        figures, rows = Figures(), self._latest(pieces)
-        for number, page in enumerate(iter(lambda: list(islice(rows, PAGE_ROWS)), []), 1):
+        figures = Figures()
+        for number, page in enumerate(within_budget(self._latest(pieces), PAGE_ROWS), 1):
             ending = f"-{number}" if number > 1 else ""
             self.ledger.publish(folder / f"summaries{ending}.jsonl", b"".join(map(json_line, page)))
             self.ledger.publish(folder / f"review{ending}.html", render_review_page(page).encode())

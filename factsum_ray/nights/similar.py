@@ -11,8 +11,6 @@ from scipy.sparse import csr_array
 
 from factsum_ray.corpus.languages import languages
 from factsum_ray.corpus.words import lemmas, words
-from factsum_ray.store.ledger import Ledger
-from factsum_ray.store.location import Location
 
 SHOWN = ("id", "claim", "verdict", "speaker", "date", "url")
 INDEX = pa.schema([*((name, pa.string()) for name in ("key", "digest", *SHOWN)), ("terms", pa.list_(pa.int32()))])
@@ -20,10 +18,6 @@ TERM_BITS = 20
 MOST_SIMILAR = 5
 LEAST_SIMILARITY = 0.1
 _ISO_DAY = r"^\d{4}-\d\d-\d\d$"
-
-
-def open_index(folder: Location) -> Ledger:
-    return Ledger(folder, INDEX)
 
 
 def index_rows(records: pa.Table) -> Iterable[dict[str, Any]]:

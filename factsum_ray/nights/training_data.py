@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from factsum_ray.corpus.record import is_reviewed
 from factsum_ray.corpus.words import words
 from factsum_ray.nights.pins import run_id
 from factsum_ray.nights.similar import SHOWN, index_rows
@@ -39,7 +40,7 @@ class Learnt:
 
     def is_held_out(self, record: Mapping[str, Any]) -> bool:
         """Whether a person wrote its justification, and the run has seen no part of it."""
-        by_a_person = bool(record["justification"]) and record["origin"].lower() != "editor"
+        by_a_person = bool(record["justification"]) and not is_reviewed(record)
         return by_a_person and self.marks.isdisjoint(_marks(record))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+from factsum_ray.grouping import within_budget
 from factsum_ray.report.pages import render
 
 SHADES = (0.02, 0.05, 0.1, 0.2)  # the best shares of a transcript, darkest first
@@ -18,10 +19,6 @@ def render_checkworthy_page(title: str, rows: Sequence[Mapping[str, Any]]) -> st
     ]
     top = [sentence for sentence in sentences if "reasons" in sentence]
     in_order = sorted(sentences, key=lambda sentence: sentence["line"])
-    turns = (list(turn) for _, turn in groupby(in_order, lambda sentence: sentence["speaker"]))
-    paragraphs = [
-        turn[start : start + PARAGRAPH_SENTENCES]
-        for turn in turns
-        for start in range(0, len(turn), PARAGRAPH_SENTENCES)
-    ]
+    turns = groupby(in_order, lambda sentence: sentence["speaker"])
+    paragraphs = [paragraph for _, turn in turns for paragraph in within_budget(turn, PARAGRAPH_SENTENCES)]
     return render("checkworthy.html", title=title, count=len(rows), top=top, paragraphs=paragraphs, shades=SHADES)

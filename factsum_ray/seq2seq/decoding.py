@@ -11,10 +11,9 @@ from torch import Tensor
 from factsum_ray.config import Operations
 from factsum_ray.hardware import free_memory, gpu_kernels, release_freed_memory, reuse_freed_memory
 from factsum_ray.seq2seq import stock
-from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.checks import check_decoding
 from factsum_ray.seq2seq.graphs import recorder_for
-from factsum_ray.seq2seq.packing import PADDING_GRAIN, Spans, pack, round_up, send
+from factsum_ray.seq2seq.packing import PADDING_GRAIN, Spans, group_by_length, pack, round_up, send
 from factsum_ray.seq2seq.paths import pick_path
 from factsum_ray.seq2seq.search import Search, SearchPlan, take_rows
 from factsum_ray.seq2seq.t5 import T5

@@ -11,11 +11,10 @@ from torch import Tensor
 from factsum_ray.config import Operations
 from factsum_ray.hardware import free_memory, gpu_kernels
 from factsum_ray.seq2seq import stock
-from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.checks import check_training
 from factsum_ray.seq2seq.graphs import Recorder, recorder_for
 from factsum_ray.seq2seq.memory import fit_token_budget, pass_bytes, token_bytes
-from factsum_ray.seq2seq.packing import IGNORED, PADDING_GRAIN, Packed, Spans, pad, round_up, send
+from factsum_ray.seq2seq.packing import IGNORED, PADDING_GRAIN, Packed, Spans, group_by_length, pad, round_up, send
 from factsum_ray.seq2seq.paths import pick_path
 from factsum_ray.seq2seq.t5 import T5
 

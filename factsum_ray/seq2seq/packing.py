@@ -1,4 +1,4 @@
-"""Sequences laid end to end in one tensor, with or without padding."""
+"""Groups sequences by length, and lays a group end to end in one tensor, with or without padding."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+
+from factsum_ray.grouping import within_budget
 
 IGNORED = -100  # a label that adds nothing to the loss
 PADDING_GRAIN = 16  # attention on a GPU copies a mask whose rows are not aligned
@@ -46,3 +48,9 @@ def send(values: np.ndarray, device: torch.device) -> Tensor:
     """Integers on the device, without waiting for the work that is queued there."""
     tensor = torch.from_numpy(values.astype(np.int64))
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
+def group_by_length(lengths: np.ndarray, budget: int, padded: bool = False) -> list[np.ndarray]:
+    """Indexes in groups of like length, longest first, each within `budget` tokens unless it is a single row."""
+    order = np.argsort(-lengths, kind="stable")
+    return [np.array(group) for group in within_budget(order, budget, lengths.__getitem__, padded)]

@@ -7,11 +7,9 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from factsum_ray.quiet import quietly
-from factsum_ray.seq2seq.batching import group_by_length
-from factsum_ray.seq2seq.packing import IGNORED
+from factsum_ray.seq2seq.packing import IGNORED, group_by_length, pad, send
 from factsum_ray.seq2seq.search import SAMPLED_FLOOR, SAMPLED_TOKENS, SearchPlan
 
 DECODED_TOKENS = 32768  # source tokens in a batch, over all hypotheses: `generate` copies them for each
@@ -68,5 +66,4 @@ def _inputs(model: Any, sources: Sequence[np.ndarray]) -> dict[str, Tensor]:
 
 
 def _pad(sequences: Sequence[np.ndarray], filler: int, device: torch.device) -> Tensor:
-    tensors = [torch.tensor(sequence, dtype=torch.long) for sequence in sequences]
-    return pad_sequence(tensors, batch_first=True, padding_value=filler).to(device)
+    return send(np.stack(pad(sequences, max(map(len, sequences)), filler)), device)

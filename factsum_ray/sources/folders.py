@@ -8,7 +8,7 @@ from factsum_ray.corpus.input_columns import unpacked
 from factsum_ray.corpus.inputs import is_data
 from factsum_ray.corpus.pages.saved import NOT_A_FACT_CHECK, UNPARSABLE
 from factsum_ray.corpus.reading import read_input
-from factsum_ray.corpus.record import REPEATED_ID, SetAside
+from factsum_ray.corpus.record import REPEATED_ID, Repeats, SetAside
 from factsum_ray.errors import FactsumError
 from factsum_ray.sources.intake import Intake
 from factsum_ray.store.location import Location
@@ -55,18 +55,16 @@ class FolderReader:
             raise FactsumError(known["fault"])
 
     def _read(self, file: Location) -> tuple[int, list[SetAside]]:
-        ids, set_aside = set[str](), []
+        repeats, set_aside = Repeats(reviewed_ids=set()), []
         for entry in read_input(file, self.settings, foreign=True, keep_columns=True):
-            if not isinstance(entry, SetAside):
-                number, record, _ = entry
-                if record["id"] not in ids:
-                    ids.add(record["id"])
-                    self.intake.update_entry(file.uri, [unpacked(record)])
-                    self.intake.meter.advance(1)
-                    if len(ids) % ROWS_A_SAVE == 0:
-                        self.intake.save()
-                    continue
-                entry = SetAside(file.uri, number, REPEATED_ID, id=record["id"])
-            progress.say(f"set aside: {entry}")
-            set_aside.append(entry)
-        return len(ids), set_aside
+            if not isinstance(entry, SetAside) and repeats.is_repeat(entry.record["id"], reviewed=False):
+                entry = SetAside(file.uri, entry.row, REPEATED_ID, id=entry.record["id"])
+            if isinstance(entry, SetAside):
+                progress.say(f"set aside: {entry}")
+                set_aside.append(entry)
+            else:
+                self.intake.update_entry(file.uri, [unpacked(entry.record)])
+                self.intake.meter.advance(1)
+                if len(repeats.seen) % ROWS_A_SAVE == 0:
+                    self.intake.save()
+        return len(repeats.seen), set_aside

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -45,16 +46,13 @@ class _Claim:
     """
 
     def __init__(self, folder: Location, on_wait: Callable[[], None]) -> None:
-        self.folder, self.on_wait = folder, on_wait
+        self.folder, self.on_wait = folder, cache(on_wait)  # called once, however long the wait
         self.released = threading.Event()
         self.beating = threading.Thread(target=self._beat, daemon=True)
 
     def __enter__(self) -> "_Claim":
-        waited = False
         while not self._claim():
-            if not waited:
-                self.on_wait()
-                waited = True
+            self.on_wait()
             time.sleep(random.uniform(0.1, 1) * BEAT_SECONDS)
         self.beating.start()
         return self

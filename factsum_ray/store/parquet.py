@@ -13,9 +13,13 @@ PICKLED = "ray.data.arrow_pickled_object"
 
 def open_parquet(source: Any, name: str, **options: Any) -> pq.ParquetFile:
     file = pq.ParquetFile(source, **options)
-    if PICKLED.encode() in file.schema_arrow.serialize().to_pybytes():
-        raise FactsumError(f"{name}: a column holds pickled Python objects, which could run code; save it as text")
+    refuse_pickles(file.schema_arrow, name)
     return file
+
+
+def refuse_pickles(schema: pa.Schema, name: str) -> None:
+    if PICKLED.encode() in schema.serialize().to_pybytes():
+        raise FactsumError(f"{name}: a column holds pickled Python objects, which could run code; save it as text")
 
 
 def to_parquet(table: pa.Table) -> pa.Buffer:

@@ -20,7 +20,6 @@ from factsum_ray.commands.read import read_source
 from factsum_ray.config import DataSettings
 from factsum_ray.corpus.record import RECORD_SCHEMA
 from factsum_ray.corpus.sharding import SET_ASIDE, input_files, read_corpus
-from factsum_ray.corpus.source import is_table
 from factsum_ray.errors import FactsumError
 from factsum_ray.evaluate.results import result_rows, result_table
 from factsum_ray.output import check_output, write_rows
@@ -82,7 +81,6 @@ def test_every_table_gives_the_same_rows_in_memory_and_once_saved(kind, tmp_path
     assert [(row["id"], row["report"], row["Text"], row["Views"]) for row in expected] == [
         (row["id"], row["Text"], row["Text"], row["Views"]) for row in RECORDS
     ]
-    assert is_table(TABLES[kind]())
     assert read(TABLES[kind]()) == expected
     assert read(list(input_files(TABLES[kind](), Location.of(tmp_path)))) == expected
 

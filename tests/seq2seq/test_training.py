@@ -11,8 +11,8 @@ from tensorboardX.proto.event_pb2 import Event
 
 from factsum_ray.config import TrainSettings
 from factsum_ray.errors import FactsumError
-from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.models import load_model, save_model
+from factsum_ray.seq2seq.packing import group_by_length
 from factsum_ray.seq2seq.training import Training
 from factsum_ray.stages.training_loops import CURVES, Report, run_loop
 from factsum_ray.store.location import Location
