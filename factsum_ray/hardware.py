@@ -76,7 +76,7 @@ def free_memory(device: torch.device) -> int:
 
 
 def one_core_each(jobs: Sequence[Callable[[], torch.Tensor]]) -> list[torch.Tensor]:
-    """Small operations gain little from being split over cores, so whole jobs run side by side if there are enough."""
+    """The jobs' results. If there are enough, each gets one core: small operations gain little from several."""
     cores = torch.get_num_threads()
     if not 1 < cores <= len(jobs) // 2:
         return [job() for job in jobs]
@@ -93,7 +93,7 @@ def _use_one_core() -> None:
 
 
 def reuse_freed_memory() -> None:
-    """glibc hands every large tensor back to the kernel, and the next one pays a page fault for each 4 KiB."""
+    """Makes glibc keep freed memory. Otherwise each large tensor costs a page fault for every 4 KiB."""
     if GLIBC:
         trim_threshold, mmap_max = -1, -4
         GLIBC.mallopt(mmap_max, 0)
@@ -101,6 +101,6 @@ def reuse_freed_memory() -> None:
 
 
 def release_freed_memory() -> None:
-    """To be called now and then after `reuse_freed_memory`: holes that nothing fits would pile up by gigabytes."""
+    """Gives freed memory back. Call it now and then after `reuse_freed_memory`, or fragments add up to gigabytes."""
     if GLIBC:
         GLIBC.malloc_trim(0)

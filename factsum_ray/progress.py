@@ -1,4 +1,4 @@
-"""One calm display on standard error: a bar in a terminal, and a line now and then in a log."""
+"""Progress and messages on standard error: a bar in a terminal, and a line now and then in a log."""
 
 import threading
 import time

@@ -55,7 +55,7 @@ def run_night(
         raise FactsumError(f"no input: name a source or a folder, or a --corpus that was scraped ({store} is none)")
     if inside := [folder for folder in folders if folder == home.uri or f"{folder}/".startswith(f"{store}/")]:
         raise FactsumError(f"{inside[0]} is the job's own folder, not one of new files")
-    runs = _until_settled(home, lambda results: choose_runs(given_runs, results.ledger.notes.get("pinned", [])))
+    runs = _retry_on_conflict(home, lambda results: choose_runs(given_runs, results.ledger.notes.get("pinned", [])))
     # The corpus has the record's own column names, whatever the files had.
     jobs = [open_job(run, [*settings, "data.columns={}"]) for run in runs]
     expected = {run_id(run): expectations(run) for run in runs}
@@ -78,7 +78,7 @@ def run_night(
             for unwritten in results.unwritten:  # an earlier night's too, if it was killed
                 results.write(unwritten)
 
-        _until_settled(home, finish)
+        _retry_on_conflict(home, finish)
     return _conclude(home / NIGHTS / day, [failure for tally in tallies for failure in tally.failures])
 
 
@@ -111,8 +111,8 @@ def _read_folders(
     return gather_each(corpus / FILES, folders, gather, options)
 
 
-def _until_settled(home: Location, work: Callable[[Results], Outcome]) -> Outcome:
-    """Of two runs that commit at once, one wins. The other starts again from what is then left."""
+def _retry_on_conflict(home: Location, work: Callable[[Results], Outcome]) -> Outcome:
+    """The result of `work`, which starts again from the new state whenever another job commits first."""
     while True:
         try:
             return work(Results(home))

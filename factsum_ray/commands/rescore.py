@@ -1,4 +1,4 @@
-"""Finds the records whose text or run changed since they were last done, and does them."""
+"""Summarises the records that are new, or whose text or run changed since their last summary."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -34,7 +34,7 @@ class Rescorer:
         self.run_by_language = {
             language: run_id(run) for language, run in by_language([job.run for job in jobs]).items()
         }
-        self.loaded = cache(lambda name: batch_summariser(self.jobs[name]))  # a lost race does not load models again
+        self.loaded = cache(lambda name: batch_summariser(self.jobs[name]))  # a retry does not load models again
 
     def catch_up(self, results: Results, day: str) -> None:
         records = self._catalogue()

@@ -15,14 +15,14 @@ from factsum_ray.stages.base import Chain, Job
 from factsum_ray.stages.order import stages_for_new_reports
 from factsum_ray.store.location import Location
 
-Batch = dict[Location, dict[str, str]]  # by file of the corpus: the key of each id
+Batch = dict[Location, dict[str, str]]  # for each file of the corpus, the wanted ids and their keys
 
 NIGHT_FIELDS = ("key", "report_tokens", "run", "held_out", "similar")
 
 
 @dataclass(frozen=True)
 class Done:
-    digests: dict[str, str]  # by key: of the text that was read, which may be newer than the plan
+    digests: dict[str, str]  # by key; of the text as it was read, since it may have just been edited
     rows: list[dict[str, Any]]  # as `factsum summarize` prints them, with `key` and `report_tokens`
     set_aside: list[dict[str, Any]]
 

@@ -20,7 +20,7 @@ HARDWARE = Hardware(copies_a_gpu=8, slow_setup=True)  # many to a GPU, since the
 def ranked(
     transcripts: Iterable[Transcript], model: Model, top: int, on_ray: bool | None
 ) -> Iterator[tuple[Transcript, Ranking]]:
-    """By default Ray takes a large input, and in a submitted job any input of more than one batch."""
+    """Each transcript with its ranking. By default, Ray gets a large input, or in a submitted job two batches or more."""
     batches = within_budget(transcripts, BATCH_SENTENCES, lambda transcript: len(transcript.sentences))
     opening = list(islice(batches, CLUSTER_FROM))
     with Cluster() as cluster, progress.meter("ranking", unit="sentences") as meter:

@@ -18,7 +18,7 @@ _UNIX_DAY_ZERO = date(1970, 1, 1)
 
 
 def is_day_first(dates: Iterable[str]) -> bool | None:
-    """The order that a date such as 25/03/2024 proves for its whole column; None without proof."""
+    """Whether the dates put the day first, as one such as 25/03/2024 shows. None if none shows it, or they disagree."""
     pairs = [(int(match[1]), int(match[2])) for match in map(_SLASHED.match, dates) if match]
     orders = {first > 12 for first, second in pairs if max(first, second) > 12}
     return orders.pop() if len(orders) == 1 else None

@@ -104,7 +104,7 @@ class Cluster(ExitStack):
 
     @contextmanager
     def _private_home(self) -> Iterator[None]:
-        """A head asks the cloud's metadata address who its provider is, unless a file in its home folder says."""
+        """Sets HOME to a folder with a file that names the provider, or Ray's head asks the cloud's metadata address."""
         home = Path.home()
         private = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="factsum-ray-")))
         (private / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
@@ -126,7 +126,7 @@ def _on_loopback() -> AbstractContextManager[None]:
 
 
 def _forget_token() -> None:
-    """Ray keeps the first token that it sees, which may be another cluster's. Without this, it refuses to connect."""
+    """Clears Ray's cached token, which may be another cluster's. The call is private, and skipped if it is gone."""
     import ray
 
     with suppress(AttributeError):
@@ -150,5 +150,5 @@ def require_shared(files: Iterable[Location]) -> None:
 
 
 def worker_environment(variables: dict[str, str]) -> AbstractContextManager[None]:
-    """Sets `Cluster.variables` in a worker. Its first request to S3 is patient, since the driver got through."""
+    """Sets `Cluster.variables` in a worker. It retries even its first S3 request, since the address is right."""
     return environment(**variables, AWS_MAX_ATTEMPTS=os.environ.get("AWS_MAX_ATTEMPTS") or str(S3_ATTEMPTS))

@@ -42,7 +42,7 @@ class Engine:
 
     @classmethod
     def for_work(cls, cluster: Cluster, size: int, pays_from: int, if_submitted: int | None = None) -> "Engine":
-        """Ray for work of at least the size that pays for it. That is `if_submitted` where a cluster is up already."""
+        """An engine on Ray if `size` reaches `pays_from`, or `if_submitted` in a submitted job; else a local one."""
         least = if_submitted if if_submitted is not None and ray_address() else pays_from
         return cls(cluster if size >= least else None)
 

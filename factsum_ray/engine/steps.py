@@ -22,7 +22,7 @@ class Steps:
         self.stages, self.store, self.manifest = stages, store, stages[0].job.run.manifest
         self.done: dict[str, Step] = {}
         self.source: list[str] = []  # the last step that added columns, if any
-        self.rows = Shards(store.root, {})  # that step's
+        self.rows = Shards(store.root, {})  # the rows that it wrote
         self.has_room = False
         for stage in stages:
             self.manifest.update(stage.pin())
@@ -37,7 +37,7 @@ class Steps:
                     "seconds": step.seconds,
                     "reused": step.reused,
                 }
-                self._go_past(stage, step)
+                self._mark_done(stage, step)
                 self.manifest.update(stage.record(step.result))
 
     def plan(self) -> Iterator[dict[str, Any]]:
@@ -52,7 +52,7 @@ class Steps:
                 with tempfile.TemporaryDirectory() as scratch:
                     result = result or stage.run(Engine(), self.rows, Location.of(scratch))
                 self.manifest.update(stage.record(result))
-            self._go_past(stage, Step(stage.name, self.store.folder(stage.name, spec), result, 0, bool(found)))
+            self._mark_done(stage, Step(stage.name, self.store.folder(stage.name, spec), result, 0, bool(found)))
 
     def _spec(self, stage: Stage) -> dict[str, Any]:
         """All that decides the step's result."""
@@ -72,7 +72,7 @@ class Steps:
     def _rows_for(self, stage: Stage) -> Shards:
         return self.rows if stage.splits is None else self.rows.only(*stage.splits)
 
-    def _go_past(self, stage: Stage, step: Step) -> None:
+    def _mark_done(self, stage: Stage, step: Step) -> None:
         self.done[stage.name] = step
         if stage.adds:
             rows = self._rows_for(stage) if self.source else Shards(step.folder, step.result["shards"])

@@ -97,7 +97,7 @@ _prepared: dict[str, _Worker] = {}  # in a task's process: the worker of the lat
 
 
 def _call_as_task(step: str, worker: _Worker, row: dict[str, Any]) -> dict[str, Any]:
-    """Ray reuses a process for many tasks. Loading mT5's tokenizer for each would take longer than the work."""
+    """The row's result. A process keeps its worker between tasks, since loading a tokenizer takes longer than one."""
     if step not in _prepared:
         _prepared.clear()
         _prepared[step] = worker

@@ -16,10 +16,10 @@ EDGE_SENTENCES = 3
 def analyse(records: pa.Table, vectors: SentenceVectors, neighbours: int) -> pa.Table:
     """Adds `sentences`, their normalised `lof`, and the `features` that the ranker reads."""
     sentences, lof, features = [], [], []
-    for own_sentences, cosines in compare_sentences(records, "claim", vectors):
-        sentences.append(own_sentences)
-        lof.append(normalised_lof(cosines[:-1, :-1], neighbours) if own_sentences else np.empty(0))
-        features.append(_features(cosines) if own_sentences else np.empty(0))
+    for report_sentences, cosines in compare_sentences(records, "claim", vectors):
+        sentences.append(report_sentences)
+        lof.append(normalised_lof(cosines[:-1, :-1], neighbours) if report_sentences else np.empty(0))
+        features.append(_features(cosines) if report_sentences else np.empty(0))
     table = with_column(records, "sentences", pa.array(sentences, pa.list_(pa.string())))
     table = with_column(table, "lof", list_column(lof, np.float32))
     return with_column(table, "features", list_column(features, np.float32))

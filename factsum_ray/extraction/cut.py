@@ -22,7 +22,7 @@ def count_scores(table: pa.Table) -> ScoreCounts:
 
 
 def find_threshold(counts: ScoreCounts, percent: float) -> float:
-    """The lowest threshold that at most `percent` of the sentences exceed. With none to cut it is 1, which none can."""
+    """The lowest threshold that at most `percent` of the sentences exceed. It is 1 if none may be cut."""
     room = counts.total() * percent / 100
     if room >= 1:
         for step, count in sorted(counts.items(), reverse=True):
@@ -42,7 +42,7 @@ def apply_cut(table: pa.Table, threshold: float, settings: ExtractSettings, seed
 
 
 def _random_cut(sentences: list[str], kept_by_lof: np.ndarray, seed: int) -> np.ndarray:
-    """Drops the start of a random order: of several orders, the one that comes nearest to LOF's count of words."""
+    """Which sentences stay after dropping random ones. Of several draws, it takes the nearest to LOF's cut in words."""
     if kept_by_lof.all():
         return kept_by_lof
     lengths = np.array([len(sentence.split()) for sentence in sentences])

@@ -23,7 +23,7 @@ DONE = pa.schema([("key", pa.string()), ("stamp", pa.string())])
 
 
 class Results:
-    """The ledger says what text and run each record was last done with, and which pieces each night has."""
+    """The job's results. Its ledger holds the text and run that each record was last summarised with, and the pieces."""
 
     def __init__(self, out: Location) -> None:
         self.out, self.pieces = out, out / STATE / "pieces"
@@ -33,10 +33,10 @@ class Results:
         """One commit marks the records as done and holds their `rows`, which are listed by run or as set aside."""
         nights = self.ledger.notes.get("nights", {})
         night = nights.get(day, {"pieces": {}, "failures": []}) | changes
-        for name, own in rows.items():
-            if own:
+        for name, new_rows in rows.items():
+            if new_rows:
                 piece = f"{uuid.uuid4().hex}.gz"
-                (self.pieces / piece).write_bytes(gzip.compress(b"".join(map(json_line, own)), 3))
+                (self.pieces / piece).write_bytes(gzip.compress(b"".join(map(json_line, new_rows)), 3))
                 night["pieces"] = night["pieces"] | {name: [*night["pieces"].get(name, []), piece]}
         if stamps or night != nights.get(day):
             entries = ({"key": key, "stamp": stamp} for key, stamp in stamps.items())
@@ -47,11 +47,11 @@ class Results:
         return list(self.ledger.notes.get("unwritten", []))
 
     def write(self, day: str) -> None:
-        """Ends with `night.json`, and can be repeated."""
+        """Writes the day's partition, with `night.json` last. It is safe to repeat."""
         night, folder = self.ledger.notes["nights"][day], self.out / NIGHTS / day
         runs = {
-            name: self._write_run(name, folder / name, own)
-            for name, own in night["pieces"].items()
+            name: self._write_run(name, folder / name, pieces)
+            for name, pieces in night["pieces"].items()
             if name != SET_ASIDE
         }
         set_aside = list(self.set_aside(day))
@@ -76,7 +76,7 @@ class Results:
         return figures.against(self.ledger.notes["expected"][name])
 
     def _latest(self, pieces: list[str]) -> Iterator[dict[str, Any]]:
-        """A record that was edited between two calls of one night is there once."""
+        """Each record's latest row. One that was edited between two calls of one night is in two pieces."""
         seen = set()
         for row in self._rows(reversed(pieces)):
             if (key := row.pop("key")) not in seen:

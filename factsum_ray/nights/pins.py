@@ -1,4 +1,4 @@
-"""Which runs do the work. A run that is trained again in the same folder does not take over unasked."""
+"""Chooses the runs that the nightly job uses. A newer run in a pinned run's folder is used only if it is named."""
 
 import os
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from factsum_ray.store.runs import Run
 
 
 def choose_runs(given: Sequence[Place | Run], pinned: Sequence[str]) -> list[Run]:
-    """`pinned` are the manifests that the last night used."""
+    """The given runs, or else those that the last night used, whose manifests are `pinned`."""
     if not given and not pinned:
         if not os.environ.get("FACTSUM_OUT"):
             raise FactsumError("no run is pinned yet: give --run DIR, a finished `factsum run`")
@@ -21,7 +21,7 @@ def choose_runs(given: Sequence[Place | Run], pinned: Sequence[str]) -> list[Run
 
 
 def by_language(runs: Sequence[Run]) -> dict[str, Run]:
-    """Of the runs that learnt a language, the first that was named."""
+    """The run for each language: the first that was trained on it."""
     return {language: run for run in reversed(runs) for language in run.manifest["languages"]}
 
 

@@ -1,4 +1,4 @@
-"""The stored index of claims: TF-IDF over lemmas, which needs no model and so outlives every run."""
+"""The stored index of claims: TF-IDF over lemmas. It needs no model, so it stays valid when the run changes."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -21,7 +21,7 @@ _ISO_DAY = r"^\d{4}-\d\d-\d\d$"
 
 
 def index_rows(records: pa.Table) -> Iterable[dict[str, Any]]:
-    """For records with `key`, `digest`, `language` and what is shown of them."""
+    """The rows of the index for these records, which need `key`, `digest`, `language` and the columns in `SHOWN`."""
     return (row | {"terms": _terms(row)} for batch in records.to_batches(1024) for row in batch.to_pylist())
 
 
@@ -44,8 +44,8 @@ class Searcher:
         products = csr_array(query[None]) @ self.by_term[terms]
         places = products.indices
         cosines = products.data / (self.norms[places] * np.linalg.norm(query))
-        own_day = _days(pa.array([record["date"]]))[0] or np.inf
-        usable = np.flatnonzero((cosines >= LEAST_SIMILARITY) & (self.days[places] <= own_day))
+        last_day = _days(pa.array([record["date"]]))[0] or np.inf
+        usable = np.flatnonzero((cosines >= LEAST_SIMILARITY) & (self.days[places] <= last_day))
         found: dict[tuple[str, str], dict[str, Any]] = {}
         for hit in usable[np.argsort(-cosines[usable], kind="stable")]:
             row = self.shown.slice(places[hit], 1).to_pylist()[0]
@@ -64,6 +64,6 @@ def _terms(record: Mapping[str, Any]) -> list[int]:
 
 
 def _days(dates: pa.Array) -> np.ndarray:
-    """As numbers such as 20240325, or 0 for no known day."""
+    """The dates as numbers such as 20240325, with 0 for one that is not in ISO form."""
     known = pc.if_else(pc.match_substring_regex(dates, _ISO_DAY), dates, "0")
     return pc.replace_substring(known, "-", "").cast(pa.int32()).to_numpy()

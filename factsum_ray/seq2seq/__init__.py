@@ -1,1 +1,1 @@
-"""Prompts, the T5 forward pass, the training loop and decoding."""
+"""Prompts, the T5 forward pass, fine-tuning and decoding."""

@@ -111,7 +111,7 @@ def require_close(errors: dict[str, float], rounding: dict[str, float]) -> None:
 
 
 def _check_dropout(config: Any, device: torch.device, dtype: torch.dtype) -> None:
-    """The kernels store no mask. So each mask is read from a pass over constants, and given to plain torch."""
+    """Raises unless dropout agrees with plain torch. The kernels store no mask, so a pass over constants shows it."""
     from factsum_ray.seq2seq.ops import fused
 
     rate, length, size, gated = DROPOUT_RATE, DROPOUT_LENGTH, config.d_kv, config.is_gated_act
@@ -178,7 +178,7 @@ def _tokens(model: Any, lengths: Sequence[int], generator: np.random.Generator) 
 
 
 def _same_random_numbers(device: torch.device) -> AbstractContextManager[None]:
-    """What follows the block draws the numbers that it would have drawn without it."""
+    """A block after which the random generators are back in their earlier state."""
     return torch.random.fork_rng([device] if device.type == "cuda" else [])
 
 

@@ -21,7 +21,7 @@ from factsum_ray.seq2seq.t5 import T5
 CPU_BATCH_BYTES = 2 << 30  # larger batches are no faster there
 ENCODER_TOKENS = {"cpu": 1024, "cuda": 65536}  # in one pass: what stays in a CPU's cache, and what fills a GPU
 PADDED_ENCODER_TOKENS = 16384  # fewer, since each has a bias for every key
-STEPS_BETWEEN_LOOKS = 8  # on a GPU, where asking which reports have finished empties the queue
+STEPS_BETWEEN_CHECKS = 8  # on a GPU, where asking which reports have finished waits for all queued work
 
 # Given a step's logits and its position, returns the logits that the search goes by.
 Steer = Callable[[Tensor, Tensor], Tensor]
@@ -107,7 +107,7 @@ class _Batch:
             else:
                 replay = replay or recorder.record(step)
                 replay()
-            if self.device.type != "cpu" and (number + 1) % STEPS_BETWEEN_LOOKS:
+            if self.device.type != "cpu" and (number + 1) % STEPS_BETWEEN_CHECKS:
                 continue
             unfinished = (~self.search.finished()).nonzero()[:, 0]
             if not len(unfinished):

@@ -90,7 +90,7 @@ class Objective:
         sources, labels = map(list, zip(*pairs, strict=True))
         rows, grains = len(pairs), (PADDING_GRAIN, PADDING_GRAIN) if self.padded else (1, 1)
         if self.fixed_shapes:
-            # One more pair, which teaches nothing, takes up the slack.
+            # A filler pair, whose labels are ignored, rounds the numbers of tokens up.
             grains = (SOURCE_GRAIN, TARGET_GRAIN)
             sources.append(np.zeros(SOURCE_GRAIN - sum(map(len, sources)) % SOURCE_GRAIN, np.int32))
             labels.append(np.full(TARGET_GRAIN - sum(map(len, labels)) % TARGET_GRAIN, IGNORED))

@@ -30,7 +30,7 @@ class SearchPlan:
         return self.beams + self.samples
 
     def draws(self, source: np.ndarray) -> np.ndarray:
-        """A report's random numbers follow from its tokens, so its samples do not depend on its batch."""
+        """A report's random numbers, seeded by its tokens so that its samples do not depend on its batch."""
         generator = np.random.default_rng([self.seed, crc32(source.astype(np.int32).tobytes())])
         return generator.random((self.samples, self.max_tokens), dtype=np.float32)
 

@@ -28,7 +28,7 @@ class Step:
     name: str
     folder: Location
     result: dict[str, Any]
-    seconds: float  # that the work took, whenever it was done
+    seconds: float  # how long the work took, now or in the run that did it
     reused: bool
 
 

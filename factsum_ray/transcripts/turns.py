@@ -29,13 +29,13 @@ _FINISHED = re.compile(r"[.?!…:)\]][\"”’']?$")
 
 class Line(NamedTuple):
     text: str
-    speaker: str | None = None  # who takes over here: None if nobody does, empty if somebody unnamed
+    speaker: str | None = None  # None if the last speaker goes on; empty for a new one who is not named
     start: str = ""
     runs_on: bool = False  # its sentence may have begun on the line before
 
 
 def plain_sentences(text: str, is_article: bool = False) -> list[Sentence]:
-    """A line break ends a sentence, unless the text is wrapped to a width or the sentence plainly goes on."""
+    """The text's sentences. A line break ends one, unless the text is wrapped or the next line plainly continues it."""
     texts = [tidy(line) for line in text.splitlines()]
     pairs = list(pairwise(["", *texts]))
     broken = [bool(before) and not _FINISHED.search(before[-2:]) and line[:1].islower() for before, line in pairs]

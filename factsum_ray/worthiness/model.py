@@ -15,7 +15,7 @@ IN_A_FOLDER = "model.json"
 
 
 class Linear(BaseModel):
-    """Log-odds, as each input's departure from its usual value times its weight."""
+    """A linear model of log-odds: the sum of (input - centre) * weight, plus the bias."""
 
     centre: list[FiniteFloat]
     weights: list[FiniteFloat]

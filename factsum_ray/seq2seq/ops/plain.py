@@ -20,7 +20,7 @@ CACHED_ROWS = 16  # hypotheses whose earlier keys and values fit in a CPU's cach
 def dropout(values: Tensor, rate: float) -> Tensor:
     if not rate or not values.is_cpu:
         return F.dropout(values, rate)
-    # Drawing a number for each value would take a third of a CPU step. A random window on one long mask is free.
+    # Drawing a number for each value would take a third of a CPU step. A random slice of one long mask is free.
     size = values.numel()
     start = int(torch.randint(MASK_WINDOWS, ()))
     mask = _long_mask(1 << (size + MASK_WINDOWS).bit_length(), rate, values.dtype)
