@@ -20,7 +20,7 @@ HARDWARE = Hardware(copies_a_gpu=8, slow_setup=True)  # many to a GPU, since the
 def ranked(
     transcripts: Iterable[Transcript], model: Model, top: int, on_ray: bool | None
 ) -> Iterator[tuple[Transcript, Ranking]]:
-    """Each transcript with its ranking. By default, Ray gets a large input, or in a submitted job two batches or more."""
+    """Each transcript with its ranking. By default Ray gets large inputs, and in a submitted job any over a batch."""
     batches = within_budget(transcripts, BATCH_SENTENCES, lambda transcript: len(transcript.sentences))
     opening = list(islice(batches, CLUSTER_FROM))
     with Cluster() as cluster, progress.meter("ranking", unit="sentences") as meter:

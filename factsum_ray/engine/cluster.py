@@ -104,7 +104,7 @@ class Cluster(ExitStack):
 
     @contextmanager
     def _private_home(self) -> Iterator[None]:
-        """Sets HOME to a folder with a file that names the provider, or Ray's head asks the cloud's metadata address."""
+        """Sets HOME to a folder whose file names the provider. Else Ray's head asks the cloud's metadata address."""
         home = Path.home()
         private = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="factsum-ray-")))
         (private / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")

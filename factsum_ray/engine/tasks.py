@@ -10,7 +10,6 @@ from factsum_ray import progress
 from factsum_ray.engine.capacity import Need, Pool
 from factsum_ray.engine.cluster import ATTEMPTS, Cluster, require_shared, worker_environment
 from factsum_ray.errors import FactsumError
-from factsum_ray.store.location import Location
 
 Prepare = Callable[[], Callable[[Any], Any]]  # called once in a worker; returns the function for each item
 
@@ -26,7 +25,7 @@ def each(
         from ray.exceptions import RayError, RayTaskError
 
         try:
-            for number, result, said in _execute(cluster, prepare, dict(pending), pool, cpus):
+            for number, result, said in _execute(_Worker(prepare, cluster), dict(pending), pool, cpus):
                 for message in said:
                     progress.say_once(message)
                 if isinstance(result, FactsumError | OSError):
@@ -47,7 +46,7 @@ def each(
 
 
 def _execute(
-    cluster: Cluster, prepare: Prepare, items: dict[int, Any], pool: Pool | None, cpus: int
+    worker: "_Worker", items: dict[int, Any], pool: Pool | None, cpus: int
 ) -> Iterator[tuple[int, Any, list[str]]]:
     import ray.data
 
@@ -57,13 +56,10 @@ def _execute(
     # A dataset has its own copy of the context. A user's setting must not let failed shards go missing.
     dataset.context.enable_progress_bars = dataset.context.print_on_execution_start = False
     dataset.context.max_errored_blocks = 0
-    arguments = (prepare, cluster.shared, cluster.variables)
     # By default Ray Data restarts a dying task or actor for ever, and says nothing.
     if pool is None:
         tasks = ray.data.TaskPoolStrategy(size=cpus)  # or Ray Data asks for ever more CPUs, and gets GPU nodes
-        dataset = dataset.map(
-            partial(_call_as_task, uuid.uuid4().hex, _Worker(*arguments)), compute=tasks, max_retries=1
-        )
+        dataset = dataset.map(partial(_call_as_task, uuid.uuid4().hex, worker), compute=tasks, max_retries=1)
     else:
         size = min(pool.actors, len(items))
         # One actor is enough to begin, so that a pool never waits for resources that another arm holds.
@@ -71,14 +67,14 @@ def _execute(
             min_size=1, max_size=size, initial_size=size, max_tasks_in_flight_per_actor=1
         )
         resources = {"num_cpus": pool.cpus, "num_gpus": pool.gpus, "max_restarts": 0}
-        dataset = dataset.map(_Worker, fn_constructor_args=arguments, compute=actors, **resources)
+        dataset = dataset.map(_Actor, fn_constructor_args=[worker], compute=actors, **resources)
     for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow"):
         yield from (pickle.loads(row["result"]) for row in batch.to_pylist())
 
 
 class _Worker:
-    def __init__(self, prepare: Prepare, shared: list[Location], variables: dict[str, str]) -> None:
-        self.prepare, self.shared, self.variables = prepare, shared, variables
+    def __init__(self, prepare: Prepare, cluster: Cluster) -> None:
+        self.prepare, self.shared, self.variables = prepare, cluster.shared, cluster.variables
         self.function: Callable[[Any], Any] | None = None
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
@@ -93,11 +89,19 @@ class _Worker:
         return {"result": pickle.dumps((row["number"], result, progress.said_once))}
 
 
+class _Actor:
+    def __init__(self, worker: _Worker) -> None:
+        self.worker = worker
+
+    def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
+        return self.worker(row)
+
+
 _prepared: dict[str, _Worker] = {}  # in a task's process: the worker of the latest step
 
 
 def _call_as_task(step: str, worker: _Worker, row: dict[str, Any]) -> dict[str, Any]:
-    """The row's result. A process keeps its worker between tasks, since loading a tokenizer takes longer than one."""
+    """The row's result. A process keeps its worker between tasks, since a tokenizer is slow to load."""
     if step not in _prepared:
         _prepared.clear()
         _prepared[step] = worker

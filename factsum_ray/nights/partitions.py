@@ -23,7 +23,7 @@ DONE = pa.schema([("key", pa.string()), ("stamp", pa.string())])
 
 
 class Results:
-    """The job's results. Its ledger holds the text and run that each record was last summarised with, and the pieces."""
+    """The job's results. A ledger has each record's last text and run, and each night's pieces."""
 
     def __init__(self, out: Location) -> None:
         self.out, self.pieces = out, out / STATE / "pieces"

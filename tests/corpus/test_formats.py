@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factsum_ray.config import DataSettings
-from factsum_ray.corpus import delimited, formats, lines, workbooks
+from factsum_ray.corpus import delimited, formats, workbooks
 from factsum_ray.corpus.cleaning import clean_text
 from factsum_ray.corpus.columns import HEADER_NAMES
 from factsum_ray.corpus.dates import normalise_date
@@ -162,15 +162,15 @@ def test_dates(text):
     ("name", "row"), [("a.csv", '{},"{}"\n'), ("a.csv", "{},{}\n"), ("a.jsonl", '{{"id": {}, "text": "{}"}}\n')]
 )
 def test_an_endless_line_costs_one_row(read, monkeypatch, name, row):
-    for module in (lines, delimited, formats):
+    for module in (delimited, formats):
         monkeypatch.setattr(module, "MAX_STORED_CHARACTERS", 2_000_000)
     content = ("id,text\n" if name == "a.csv" else "\n") + row.format(1, "word " * 10**6) + row.format(2, "Fine.")
     assert read(name, content) == [(2, TOO_LONG), ("2", "Fine.")]
 
 
 def test_no_more_of_a_line_is_held_than_the_limit(monkeypatch):
-    monkeypatch.setattr(lines, "MAX_STORED_CHARACTERS", 4)
-    assert list(lines.bounded_lines(io.StringIO("a" * 23 + "\nbbbb\nc"))) == ["aaaaa", "bbbb\n", "c"]
+    monkeypatch.setattr(delimited, "MAX_STORED_CHARACTERS", 4)
+    assert list(delimited.bounded_lines(io.StringIO("a" * 23 + "\nbbbb\nc"))) == ["aaaaa", "bbbb\n", "c"]
 
 
 @pytest.mark.parametrize("name", ["a.json.gz", "a.parquet.gz", "a.xlsx"])
