@@ -1,4 +1,4 @@
-"""Finds the records whose text or run changed since they were last done, and does them."""
+"""Summarises the records that are new, or whose text or run changed since their last summary."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -18,12 +18,12 @@ from factsum_ray.errors import FactsumError
 from factsum_ray.grouping import within_budget
 from factsum_ray.nights.partitions import SET_ASIDE, Results
 from factsum_ray.nights.pins import by_language, run_id
-from factsum_ray.nights.similar import Searcher, index_rows, open_index
+from factsum_ray.nights.similar import INDEX, Searcher, index_rows
 from factsum_ray.nights.training_data import Learnt
 from factsum_ray.sources.collection import CATALOGUE, Collection, collections_in
 from factsum_ray.stages.base import Chain, Job
 from factsum_ray.stages.order import stages_for_new_reports
-from factsum_ray.store.ledger import STATE
+from factsum_ray.store.ledger import STATE, Ledger
 from factsum_ray.store.location import Location
 
 
@@ -34,7 +34,7 @@ class Rescorer:
         self.run_by_language = {
             language: run_id(run) for language, run in by_language([job.run for job in jobs]).items()
         }
-        self.loaded = cache(lambda name: batch_summariser(self.jobs[name]))  # a lost race does not load models again
+        self.loaded = cache(lambda name: batch_summariser(self.jobs[name]))  # a retry does not load models again
 
     def catch_up(self, results: Results, day: str) -> None:
         records = self._catalogue()
@@ -48,7 +48,7 @@ class Rescorer:
             return
         # All claims go in before any is looked up, so that the order of the work does not matter.
         state = results.out / STATE
-        index = open_index(state / "claims")
+        index = Ledger(state / "claims", INDEX)
         learnt = {name: Learnt(job.run, state, index) for name, job in self.jobs.items()}
         index.commit(
             index_rows(records.filter(_is_not_in(records, ["key", "digest"], index.table(), ["key", "digest"])))

@@ -11,10 +11,9 @@ from torch import Tensor
 from factsum_ray.config import Operations
 from factsum_ray.hardware import free_memory, gpu_kernels, release_freed_memory, reuse_freed_memory
 from factsum_ray.seq2seq import stock
-from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.checks import check_decoding
 from factsum_ray.seq2seq.graphs import recorder_for
-from factsum_ray.seq2seq.packing import PADDING_GRAIN, Spans, pack, round_up, send
+from factsum_ray.seq2seq.packing import PADDING_GRAIN, Spans, group_by_length, pack, round_up, send
 from factsum_ray.seq2seq.paths import pick_path
 from factsum_ray.seq2seq.search import Search, SearchPlan, take_rows
 from factsum_ray.seq2seq.t5 import T5
@@ -22,7 +21,7 @@ from factsum_ray.seq2seq.t5 import T5
 CPU_BATCH_BYTES = 2 << 30  # larger batches are no faster there
 ENCODER_TOKENS = {"cpu": 1024, "cuda": 65536}  # in one pass: what stays in a CPU's cache, and what fills a GPU
 PADDED_ENCODER_TOKENS = 16384  # fewer, since each has a bias for every key
-STEPS_BETWEEN_LOOKS = 8  # on a GPU, where asking which reports have finished empties the queue
+STEPS_BETWEEN_CHECKS = 8  # on a GPU, where asking which reports have finished waits for all queued work
 
 # Given a step's logits and its position, returns the logits that the search goes by.
 Steer = Callable[[Tensor, Tensor], Tensor]
@@ -108,7 +107,7 @@ class _Batch:
             else:
                 replay = replay or recorder.record(step)
                 replay()
-            if self.device.type != "cpu" and (number + 1) % STEPS_BETWEEN_LOOKS:
+            if self.device.type != "cpu" and (number + 1) % STEPS_BETWEEN_CHECKS:
                 continue
             unfinished = (~self.search.finished()).nonzero()[:, 0]
             if not len(unfinished):

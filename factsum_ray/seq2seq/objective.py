@@ -11,11 +11,10 @@ from torch import Tensor
 from factsum_ray.config import Operations
 from factsum_ray.hardware import free_memory, gpu_kernels
 from factsum_ray.seq2seq import stock
-from factsum_ray.seq2seq.batching import group_by_length
 from factsum_ray.seq2seq.checks import check_training
 from factsum_ray.seq2seq.graphs import Recorder, recorder_for
 from factsum_ray.seq2seq.memory import fit_token_budget, pass_bytes, token_bytes
-from factsum_ray.seq2seq.packing import IGNORED, PADDING_GRAIN, Packed, Spans, pad, round_up, send
+from factsum_ray.seq2seq.packing import IGNORED, PADDING_GRAIN, Packed, Spans, group_by_length, pad, round_up, send
 from factsum_ray.seq2seq.paths import pick_path
 from factsum_ray.seq2seq.t5 import T5
 
@@ -91,7 +90,7 @@ class Objective:
         sources, labels = map(list, zip(*pairs, strict=True))
         rows, grains = len(pairs), (PADDING_GRAIN, PADDING_GRAIN) if self.padded else (1, 1)
         if self.fixed_shapes:
-            # One more pair, which teaches nothing, takes up the slack.
+            # A filler pair, whose labels are ignored, rounds the numbers of tokens up.
             grains = (SOURCE_GRAIN, TARGET_GRAIN)
             sources.append(np.zeros(SOURCE_GRAIN - sum(map(len, sources)) % SOURCE_GRAIN, np.int32))
             labels.append(np.full(TARGET_GRAIN - sum(map(len, labels)) % TARGET_GRAIN, IGNORED))
