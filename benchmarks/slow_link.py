@@ -85,7 +85,11 @@ else:
     if torch.cuda.is_available():
         arguments.error("this times CPUs: set CUDA_VISIBLE_DEVICES to nothing")
     training = start_training()
-    print("| Link | One worker | Two, fp32 sum | Two, bf16 sum | Timed, one and two | Workers kept |\n|---" + "|--:" * 5 + "|")
+    print(
+        "| Link | One worker | Two, fp32 sum | Two, bf16 sum | Timed, one and two | Workers kept |\n|---"
+        + "|--:" * 5
+        + "|"
+    )
     for rate in options.rates:
         alone, two = step_seconds(training), over_link(rate)
         row = "| {} | {:.1f} s | {fp32:.1f} s | {bf16:.1f} s | {one:.1f} s, {two:.1f} s | {kept} |"

@@ -27,7 +27,12 @@ class Write(Stage):
         self.writer = self.kind(self.recipe, self.job.run)
 
     def apply(self, table: pa.Table) -> pa.Table:
-        candidates = pa.array(self.writer.candidates(table), pa.list_(pa.string()))
+        texts = self.writer.candidates(table)
+        if len(texts) != len(table) or any(
+            isinstance(row, str) for row in texts
+        ):  # Arrow would split a text into letters
+            raise TypeError(f"{self.kind.__name__}.candidates must return one list of texts for each report")
+        candidates = pa.array(texts, pa.list_(pa.string()))
         tokens = [column for column in EXAMPLE_COLUMNS if column in table.column_names]
         return table.drop_columns(tokens).append_column("candidates", candidates)
 

@@ -26,8 +26,8 @@ def agreement(candidates: Sequence[str], references: Sequence[str]) -> np.ndarra
     total = np.zeros(len(candidates))
     for terms in (texts, [list(pairwise(text)) for text in texts]):
         present = _occurrences(terms)
-        own, others = present[: len(candidates)], present[len(candidates) :]
-        total += (2 * own @ others.T / np.maximum(own.sum(1)[:, None] + others.sum(1), 1)).mean(1)
+        rows, others = present[: len(candidates)], present[len(candidates) :]
+        total += (2 * rows @ others.T / np.maximum(rows.sum(1)[:, None] + others.sum(1), 1)).mean(1)
     return total
 
 
@@ -39,6 +39,6 @@ def _occurrences(texts: Sequence[Sequence[object]]) -> np.ndarray:
         for text in texts
     ]
     present = np.zeros((len(texts), len(columns)), np.float32)
-    for row, own in zip(present, places, strict=True):
-        row[own] = 1
+    for row, columns_used in zip(present, places, strict=True):
+        row[columns_used] = 1
     return present

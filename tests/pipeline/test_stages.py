@@ -23,6 +23,7 @@ from factsum_ray.stages.order import stages_of_a_run
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
 from factsum_ray.store.steps import StepStore
+from factsum_ray.writers.base import Writer
 from factsum_ray.writers.trained import TrainedWriter
 
 ROOT = Path(__file__).parents[2]
@@ -174,3 +175,10 @@ def test_a_run_has_no_claim_line_if_its_justifications_have_none(sample, tmp_pat
         run = run_here(load_recipe("demo", UNTRAINED), tmp_path / f"{name}.jsonl", tmp_path / name)
         (row,) = factsum_ray.summarize(rows[-1], run=run)
         assert row["summary"].endswith(row["reasons"]) and (row["summary"] == row["reasons"]) == (name == "bare")
+
+
+@pytest.mark.parametrize("texts", [["One text.", "Another."], [["Too few."]]])
+def test_a_writer_must_give_a_list_for_each_report(sample, monkeypatch, texts):
+    monkeypatch.setattr(Writer, "candidates", lambda *_: texts)
+    with pytest.raises(TypeError, match="one list of texts for each report"):
+        factsum_ray.summarize(sample / "fictional-new.jsonl", "extract.vectors=tfidf")
