@@ -75,6 +75,7 @@ class Pieces:
         if text != self._sentences[index]:
             voice = voice._replace(quoting=quoting(text, voice.quoting.starts_inside))
         cues = sentence_cues(text, voice, self._row)
+        cues = cues._replace(claimant=cues.claimant and not from_rating)  # in a rating, the fact-checker speaks
         if self._is_unfit(text, voice, cues) or not self._guard.allows(text):
             return None
         alone = self._with_names(self._without_connectives(text), index)

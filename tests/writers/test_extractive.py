@@ -147,3 +147,22 @@ def test_any_report_gives_distinct_sentences_in_order_or_no_draft(report, verdic
     assert places == sorted(set(places))
     assert len(places) == len(found.sentences)
     assert bool(found.claim_line) == bool(found.reasons)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "written"),
+    [
+        ("If you add the 40 burglaries to the thefts, you get a rise of 5 percent.", None),
+        ("We calculated from police logs that burglaries rose by 3 percent.", None),
+        ("There is no record that a burglar ever made this prediction in Avon.", None),
+        ("The problem is that burglaries were not counted before 2019.", "Burglaries were not counted before 2019."),
+        (
+            "These figures show that burglaries did not rise in any district.",
+            "Burglaries did not rise in any district.",
+        ),
+    ],
+)
+def test_a_finding_is_kept_although_it_looks_like_narration_or_a_reference(sentence, written):
+    assert (written or sentence) in draft(
+        f"{FILLER}\nWhat do the records say?\n{sentence}", favourite="urglar"
+    ).sentences

@@ -181,7 +181,7 @@ _PROSE = Prose(
     ),
     definite=re.compile(r"^(Zákon|Návrh|Novela|Zpráva|Studie|Průzkum|Dokument|Smlouva|Projekt|Soud)\b(?! o | č\.)"),
     narration=re.compile(
-        r"(?i)\b(?:viz|níže|výše uveden\w+|následující\w* (?:tabul|graf)\w+|(?:graf|tabul[kc])\w{0,2}|podív[eá]j?me"
+        r"(?i)\b(?:viz|níže|následující\w* (?:tabul|graf)\w+|(?:graf|tabul[kc])\w{0,2}|podív[eá]j?me"
         r"|interpretujeme|domníváme"
         r"|zaměříme|budeme|ověřovali|obrátili|oslovili|kontaktovali|požádali|dotázali|naleznete|najdete|odkazu?)\b"
         r"|\bzde\W*$|^zdroj\b|^[\w .]{2,25}: |^§"
@@ -262,5 +262,5 @@ LANGUAGE = Language(
         attributed=Templates(quoted="{speaker} tvrdí: {claim}", reported="", verbatim="{speaker} tvrdí: {claim}"),
         unattributed=Templates(quoted="Výrok zní: {claim}", reported="", verbatim="Výrok zní: {claim}"),
     ),
-    reason_words=65,
+    reason_words=80,
 )

@@ -252,9 +252,9 @@ _VOICES = Voices(
 )
 
 _DUMMY_IT = (
-    r"(?:['’]s| is| was| would be| can be| may be)(?:n['’]t)?(?: not| also| \w+ly)* "
+    r"(?:['’]s| is| was| would be| can be| may be)(?:n['’]t)?(?: not| also| still| \w+ly)* "
     r"(?:true|clear|unclear|possible|impossible|important|worth|difficult|hard|fair|likely|unlikely|misleading"
-    r"|wrong|accurate|inaccurate|common|rare|easy|reasonable|illegal|legal|too \w+|a stretch)"
+    r"|wrong|accurate|inaccurate|common|rare|easy|reasonable|illegal|legal|too \w+|a stretch)(?: and \w+)?"
     r" (?:that|to|whether|how|if|noting|for)\b| turns out| appears that"
 )
 _PRONOUN = (
@@ -267,6 +267,7 @@ _THING = any_of(r"""
     sense kind sort type context calculation method\w* basis vote plan span provision program money change increase
     level statistic finding result scenario approach metric \w+tion
 """)
+_CLAIM_ACT = any_of("prediction assertion allegation accusation quotation")
 _PREPOSITION = any_of("in of by at for on to from during under over with using about since than among")
 
 _PROSE = Prose(
@@ -301,7 +302,9 @@ _PROSE = Prose(
         r"(?<=[a-z]s) (?:that )?we (?:contacted|consulted|interviewed|reached out to|(?:spoke|talked) (?:to|with))"
         r"(?= [a-z]+)",
         r"^We [^.;“\"]{5,100}?,? (?:and|but) (?:it turns out|found) that ",
-        r"^(?:Here['’]s what we found|The bottom line|Bottom line|Our finding|The short answer): ",
+        r"^(?:Here['’]s what we found|The bottom line|Bottom line|Our finding|The short answer|The upshot): ",
+        r"^(?:But t|T)he (?:problem|reality|truth|fact) is(?:,| that) (?=.{30})",
+        r"^Th(?:ese|ose) (?:numbers|figures|data|results) show that ",
     ),
     back_reference=either(
         # A pronoun opens the sentence, its main clause, a quotation or reported speech.
@@ -317,8 +320,9 @@ _PROSE = Prose(
             The_(?:other|same|rest|remain\w+|first|second|third|next|final|result|reason|answer|difference|problem)
         """)
         + r"\b",
-        r"\b[Tt]hese\b|\b[Tt]hose\b(?! (?:who|whose|that|with|without|in|of|on|under|over|at|from|aged|\w+ing)\b)",
-        rf"(?:\b(?i:{_PREPOSITION}|but|and|later|earlier) that|\bthis(?! year)) (?:[\w-]+ )?{_THING}\b",
+        r"\b[Tt]hese\b(?! (?:\w+ )?days)",
+        r"\b[Tt]hose\b(?! (?:who|whose|that|with|without|in|of|on|under|over|at|from|aged|\w+ing|\w+ed (?:for|by))\b)",
+        rf"(?:\b(?i:{_PREPOSITION}|but|and|later|earlier) that|\bthis(?! year| {_CLAIM_ACT})) (?:[\w-]+ )?{_THING}\b",
         r"\bthe latter\b|\bthe former\W*$|\b(?:do|did|does|doing) (?:so|that)\b|\b(?:[Oo]f|[Aa]mong) (?:them|that),",
         r"^[^,]* of them\b",
         r"^\W*(?:\w+ ){1,3}(?:them|this(?! year| claim)|him|it(?= \w+ed\b))\b|to (?:him|her|them),",
@@ -339,7 +343,8 @@ _PROSE = Prose(
         # "We found no record" is a finding.
         r"\b(?:[Ww]e|[Oo]ur|us)\b(?<!told us)(?<!tells us)(?! "
         + any_of(r"""
-            (?:also_|still_)?(?:found|find) could(?:_not|n['’]t)?_find were_unable
+            (?:also_|still_)?(?:found|find|calculated|confirmed|counted|determined|verified|know_(?:from|that))
+            (?:previous|earlier|own)_(?:report|analysis|calculation|count) could(?:_not|n['’]t)?_find were_unable
             (?:did|do|can|have)(?:_?not|n?['’]t)_(?:find|see|found|seen)
             (?:research|search|review|analysis)_(?:found|show|turned)
         """)
@@ -347,7 +352,6 @@ _PROSE = Prose(
         r"\b"
         + any_of(r"""
             I(?!-) me [Mm]y
-            [Yy]our?(?!_(?:cannot|can['’]t|never))
             [Ll]et['’]s [Rr]eaders? flagged_as_part_of [Hh]ere(?:['’]s|_is|_are) here(?=_and_here|\W*$)
             (?:chart|table|graph|graphic|list|audio|video|shown|noted|listed|described|mentioned|cited)_(?:below|above)
             (?:for|to)_comment PolitiFact(?:_\w+)?_(?:\w+ed_to|asked|reached|contacted|looked|checked|examined|will)
@@ -358,12 +362,17 @@ _PROSE = Prose(
             (?:shared|viewed|retweeted)_(?:more_than_|over_|nearly_)?[\d,]+_times
         """)
         + r"\b",
+        # "If you add the two, you get" is arithmetic, and speaks to nobody.
+        r"^(?!.*\b(?:[Ii]f|[Ww]hen|[Oo]nce) you (?:\w+ )?"
+        r"(?:add|subtract|divide|multiply|round|count|include|exclude|adjust|compare|factor|use|look at|take out)\b)"
+        r".*\b[Yy]our?\b(?! (?:cannot|can['’]t|never))",
         r"(?:\bnot|n['’]t|\bnever) (?:\w+ )?(?:respond|reply|return|get back|hear back)",
         r"^[\w .]{2,25}: |(?:^| )[#@]\w|\b(?:[Pp]hoto|[Ii]mage|[Ss]ource|[Cc]redit):",
     ),
     other_claim=whole_words(
         r"(?:similar|another|separate|earlier|previous|related|other) (?:\w+ )?(?:claim|statement|assertion)s?",
-        r"(?:has|have|had) (?:previously|repeatedly) (?:said|claimed|checked)|(?<!told )PolitiFact",
+        r"(?:has|have|had) (?:previously|repeatedly) (?:said|claimed|checked)",
+        r"(?<!told )PolitiFact(?![\w ]{0,15} found\.)",
     ),
     partisan=whole_words(
         any_of(r"""
@@ -392,6 +401,8 @@ _PROSE = Prose(
             fabricat\w* altered manipulated made[-_]up(?!_of) satir\w* parody hoax debunk\w* disprov\w* refut\w*
             contradict\w* un(?:proven|supported|substantiated|likely) dubious questionable conflat\w* erroneous\w*
             actually in_reality overreach\w* no_longer not_necessarily fictional fictitious too_(?:far|high|low)
+            well_short overshoot\w* off_base
+            than_(?:double_|twice_|triple_|half_)?(?:what_)?[A-Z]\w+_(?:said|claimed|cited)
             far_(?:from|less|fewer|lower|short\w*|smaller) nowhere_near falls?_short the_opposite
         """)
         + r")\b",
@@ -402,6 +413,7 @@ _PROSE = Prose(
             confirm(?:s|ed) verifie[sd] indeed d(?:oes|id|o)(?=_(?:have|show|rank|say|vote|lead|appear|make|include))
             back(?:s|ed)?_(?:him_|her_)?up checks?_out holds?_up bears?_out borne_out in_line_with has_a_point
             match(?:es|ed) supports?_(?:the|his|her|\w+['’]s)_(?:claim|statement|point) did_in_fact
+            close_to_what in_the_ballpark right_on_target supported_\w+['’]s_claim
         """),
     ),
     claim_noun=re.compile(
