@@ -124,8 +124,11 @@ class Pieces:
     def _with_names(self, text: str, index: int) -> str:
         """The text with a name for a speaker's or an opening pronoun, if it is sure; empty for an unknown speaker."""
         patterns, speaker = self._language.voices, self.voices[index].speaker
-        if (place := self._speaker_place(text)) and text[place].lower() in patterns.pronouns:
-            return speaker and f"{text[: place.start]}{speaker}{text[place.stop :]}"
+        places = self._speaker_places(text)
+        for place in places:
+            if text[place].lower() in patterns.pronouns:
+                # After another speaker's name, as in "the number Lee cited is common, he said", it is anyone's guess.
+                return speaker and f"{text[: place.start]}{speaker}{text[place.stop :]}" if place == places[0] else ""
         pronoun = patterns.opening_pronoun.match(text)
         if pronoun and index and (name := self._people.only_name_in(self._sentences[index - 1])):
             return name + ("’s" if pronoun["possessive"] else "") + text[pronoun.end() :]
@@ -137,13 +140,10 @@ class Pieces:
 
         return _capitalised(self._language.prose.connective.sub(drop, text))
 
-    def _speaker_place(self, text: str) -> slice | None:
+    def _speaker_places(self, text: str) -> list[slice]:
         """Where the sentence names who speaks, outside its quotations."""
-        for match in self._language.voices.speaker.finditer(text):
-            start, end = match.span(match.lastindex or 0)
-            if not quoting(text[:start]).ends_inside:
-                return slice(start, end)
-        return None
+        spans = (match.span(match.lastindex or 0) for match in self._language.voices.speaker.finditer(text))
+        return [slice(start, end) for start, end in spans if not quoting(text[:start]).ends_inside]
 
 
 def _capitalised(text: str) -> str:

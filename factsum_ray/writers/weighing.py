@@ -13,6 +13,7 @@ from factsum_ray.evaluate.evidence import numbers
 from factsum_ray.extraction.draft import MIN_WORDS
 from factsum_ray.writers.standalone import Piece, Pieces
 
+OPENING_SENTENCES, LONG_REPORT = 3, 15  # a long report opens with the claim, often in words of its own
 LEAD_SENTENCES = 8  # the claim is introduced within this many
 RULING_SENTENCES = 8  # after these come notes and sources
 BLOCK_SENTENCES = 4
@@ -80,11 +81,18 @@ class Weigher:
         weight *= FRAGMENT ** (len(text.split()) < MIN_WORDS and not (cues.refutation or confirms or has_figure))
         judges = denies or confirms or cues.claim_noun or cues.conclusion or piece.from_rating
         weight *= IDLE ** (not judges and len(content & self._claim) < 2 and not has_figure)
+        if self._opens_undisputed(piece, denies):
+            weight = 0
         if cues.restates and not piece.from_rating and (not answer or (self.needs_challenge and not denies)):
             weight = 0
         nouns = frozenset(lemmas(" ".join(self._language.prose.definite.findall(text)), code)) - self._claim
         [(written, _)] = self._pieces.write([piece], self._row["claim"])
         return Candidate(piece, len(written.split()), content, nouns, weight, answer, challenges)
+
+    def _opens_undisputed(self, piece: Piece, denies: float) -> bool:
+        """Whether it may be a disputed claim in the report's own opening words, which would read as a finding."""
+        is_opening = piece.index < OPENING_SENTENCES and len(self._row["sentences"]) >= LONG_REPORT
+        return self.needs_challenge and is_opening and not (denies or piece.from_rating or piece.cues.refutation)
 
     def _retells(self, piece: Piece, denies: float, confirms: float) -> bool:
         if piece.cues.refutation or piece.from_rating:

@@ -166,3 +166,16 @@ def test_a_finding_is_kept_although_it_looks_like_narration_or_a_reference(sente
     assert (written or sentence) in draft(
         f"{FILLER}\nWhat do the records say?\n{sentence}", favourite="urglar"
     ).sentences
+
+
+def test_the_opening_words_of_a_long_report_do_not_pass_for_a_finding():
+    opening = "Burglars now run wild in every street of Avon."
+    background = " ".join(f"District {number} has a station of its own on the main road." for number in range(15))
+    report = f"{opening}\n{background}\n{FINDING}"
+    assert opening not in draft(report, favourite="urglars").reasons
+    assert opening in draft(report, favourite="urglars", verdict="true").reasons
+
+
+def test_a_pronoun_after_another_speaker_is_not_left_to_guess():
+    unclear = "The burglary figure that Hale cited is common, he said, but it is imprecise."
+    assert "urglary" not in draft(f"{FINDING}\nWho counts these things?\n{unclear}", favourite="urglary").reasons

@@ -242,7 +242,7 @@ _VOICES = Voices(
     opening_pronoun=re.compile(r"(?:He|She|(?P<possessive>His|Her))(?= )"),
     admission=whole_words(
         r"misspoke|acknowledg\w+|conced\w+|admit\w*|retract\w*|apologi[sz]\w+|mistake\w*|erred|in error|corrected",
-        r"meant to|should have|incorrectly|wrongly|falsely|(?<=, )but (?!s?he\b|said|added)\w+",
+        r"meant to|should have|incorrectly|wrongly|falsely|(?<=, )but (?!s?he\b|said|added)\w+|^We found",
     ),
     role=re.compile(
         r", ((?!who|which|said|says|and|but|told|wrote|w[ae]|ha[sd]|is )"
@@ -304,6 +304,7 @@ _PROSE = Prose(
         r"^We [^.;“\"]{5,100}?,? (?:and|but) (?:it turns out|found) that ",
         r"^(?:Here['’]s what we found|The bottom line|Bottom line|Our finding|The short answer|The upshot): ",
         r"^(?:But t|T)he (?:problem|reality|truth|fact) is(?:,| that) (?=.{30})",
+        r"^(?:As|When|After) we [^,“\"]{3,60}, (?=we found )",
         r"^Th(?:ese|ose) (?:numbers|figures|data|results) show that ",
     ),
     back_reference=either(
@@ -401,7 +402,7 @@ _PROSE = Prose(
             fabricat\w* altered manipulated made[-_]up(?!_of) satir\w* parody hoax debunk\w* disprov\w* refut\w*
             contradict\w* un(?:proven|supported|substantiated|likely) dubious questionable conflat\w* erroneous\w*
             actually in_reality overreach\w* no_longer not_necessarily fictional fictitious too_(?:far|high|low)
-            well_short overshoot\w* off_base
+            well_short overshoot\w* off_base apples[-_](?:to|and)[-_]oranges incomplete_picture
             than_(?:double_|twice_|triple_|half_)?(?:what_)?[A-Z]\w+_(?:said|claimed|cited)
             far_(?:from|less|fewer|lower|short\w*|smaller) nowhere_near falls?_short the_opposite
         """)
