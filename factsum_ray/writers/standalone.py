@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 from factsum_ray.corpus.languages import get_language
@@ -125,6 +126,7 @@ class Pieces:
         """The text with a name for a speaker's or an opening pronoun, if it is sure; empty for an unknown speaker."""
         patterns, speaker = self._language.voices, self.voices[index].speaker
         places = self._speaker_places(text)
+        speaker = "" if self._has_rival(speaker, index) else speaker
         for place in places:
             if text[place].lower() in patterns.pronouns:
                 # After another speaker's name, as in "the number Lee cited is common, he said", it is anyone's guess.
@@ -133,6 +135,11 @@ class Pieces:
         if pronoun and index and (name := self._people.only_name_in(self._sentences[index - 1])):
             return name + ("’s" if pronoun["possessive"] else "") + text[pronoun.end() :]
         return text
+
+    def _has_rival(self, speaker: str, index: int) -> bool:
+        """Whether a sentence since the speaker's name opens with another person, whom "he said" would then mean."""
+        since = takewhile(lambda sentence: speaker not in sentence, reversed(self._sentences[:index]))
+        return any(self._people.is_person(word.strip(",")) for sentence in since for word in sentence.split()[:2])
 
     def _without_connectives(self, text: str) -> str:
         def drop(match: re.Match[str]) -> str:

@@ -179,3 +179,11 @@ def test_the_opening_words_of_a_long_report_do_not_pass_for_a_finding():
 def test_a_pronoun_after_another_speaker_is_not_left_to_guess():
     unclear = "The burglary figure that Hale cited is common, he said, but it is imprecise."
     assert "urglary" not in draft(f"{FINDING}\nWho counts these things?\n{unclear}", favourite="urglary").reasons
+
+
+def test_he_said_is_not_credited_to_an_earlier_speaker_once_another_person_has_come_up():
+    people = "The town asked Kermit Novak and Omar Reyes.\nOffences are counted each spring, Reyes said."
+    said = "Burglaries did not rise in any district, he said."
+    assert "district, Omar Reyes said" in draft(f"{FINDING}\n{people}\n{said}", favourite="urglar").reasons
+    found = draft(f"{FINDING}\n{people}\nNovak makes a stronger case.\n{said}", favourite="urglar")
+    assert not any("district" in sentence and "Reyes" in sentence for sentence in found.sentences)
