@@ -50,7 +50,7 @@ def usable_capacity(cluster: Cluster) -> Capacity:
                 progress.say_once(f"doctor: on {kind} nodes, {describe(check)}")
                 if diagnosis["device"] == "cuda":  # a kernel that crashed in the trial would end a worker too
                     cluster.variables[KERNEL_FAULT] = check["detail"]
-        if diagnosis["device"] == "cpu" and not all(check["ok"] for check in diagnosis["checks"]):
+        if diagnosis["device"] == "cpu" and (kind != NO_GPU or not all(check["ok"] for check in diagnosis["checks"])):
             progress.say_once(f"doctor: {kind} nodes cannot use a GPU, so they work on the CPU")
     on_gpu = {kind: diagnosis["device"] != "cpu" for kind, diagnosis in cluster.diagnoses.items() if kind != NO_GPU}
     if all(on_gpu.values()):

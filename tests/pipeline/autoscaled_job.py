@@ -9,6 +9,7 @@ from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
 from factsum_ray.engine.capacity import ACCELERATOR, Need, Pool, plan_workers
 from factsum_ray.engine.cluster import Cluster
+from factsum_ray.engine.nodes import try_nodes
 from factsum_ray.engine.tasks import each
 from factsum_ray.errors import FactsumError
 
@@ -50,5 +51,6 @@ with Cluster() as cluster:
 
     trainer = DataParallelTrainer(train, scaling_config=ScalingConfig(**scaling), run_config=RunConfig(name="fake"))
     seen["training"] = trainer.fit().return_value
+    seen["tried"] = [list(try_nodes(cluster, cluster.connect())), accelerators_up()]
     seen["reservations"] = sorted({group["state"] for group in ray.util.placement_group_table().values()})
 print(json.dumps(seen))

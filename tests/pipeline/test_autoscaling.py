@@ -77,7 +77,7 @@ def fake_cloud(server, free_ports):
 
 def test_work_starts_the_nodes_that_it_needs_from_zero_and_no_others(fake_cloud):
     command = [sys.executable, Path(__file__).with_name("autoscaled_job.py")]
-    result = subprocess.run(command, env=fake_cloud, capture_output=True, text=True, timeout=150)
+    result = subprocess.run(command, env=fake_cloud, capture_output=True, text=True, timeout=240)
     assert result.returncode == 0, result.stderr
     seen = json.loads(result.stdout.splitlines()[-1])
     assert seen["at_first"] == [["none"], 1, 4]
@@ -86,6 +86,7 @@ def test_work_starts_the_nodes_that_it_needs_from_zero_and_no_others(fake_cloud)
     assert seen["cpu_work"] == ["none"] * 4 and seen["after_cpu_work"] == ["none", "none"]
     assert seen["before_training"] == [["A100", "none", "none"], 4]
     assert seen["training"] == ["A100", 2]
+    assert seen["tried"] == [["A100", "CPU", "T4"], ["A100", "T4", "none", "none"]]
     assert seen["reservations"] == ["REMOVED"]  # or the nodes would never be idle
     assert "waiting for the autoscaler to start nodes for 2 workers with 1 GPU (A100) and 1 CPU" in result.stderr
 
