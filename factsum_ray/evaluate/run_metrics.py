@@ -60,13 +60,19 @@ def score_table(summarised: pa.Table, metrics: Sequence[str], baseline_words: in
     )
 
 
-def gain_over_draft(slim: pa.Table) -> float | None:
-    """The model's ROUGE-1 plus ROUGE-2 less the extractive draft's, by the first metric, if any row has it."""
+def gain_over_draft(slim: pa.Table) -> dict[str, float]:
+    """The model's ROUGE-1 plus ROUGE-2 less the extractive draft's, by the first metric, as `gain`.
+
+    `low` is the lower end of its 95% interval, by Student's t, which holds for few rows. Empty for under two rows.
+    """
+    from scipy.special import stdtrit
+
     metric = scored_metrics(slim)[0]
-    if not (rows := scored_rows(slim, metric).sort_by("id")):
-        return None
-    gains = score_array(rows, metric, "model") - score_array(rows, metric, "extractive")
-    return round(float(gains[:, :2, -1].sum(axis=1).mean()), 4)
+    if len(rows := scored_rows(slim, metric).sort_by("id")) < 2:
+        return {}
+    gains = (score_array(rows, metric, "model") - score_array(rows, metric, "extractive"))[:, :2, -1].sum(axis=1)
+    margin = stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / len(gains) ** 0.5
+    return {"gain": round(float(gains.mean()), 4), "low": round(float(gains.mean() - margin), 4)}
 
 
 def summarise_scores(slim: pa.Table, resamples: int, seed: int) -> dict[str, Any]:

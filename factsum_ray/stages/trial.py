@@ -17,7 +17,7 @@ from factsum_ray.store.location import Location
 from factsum_ray.store.shards import Shards
 from factsum_ray.writers.registry import always_ships_model
 
-TRIAL_ROWS = 200  # a paired difference of one point shows in this many
+TRIAL_ROWS = 200  # more would take as long as decoding the test split
 
 
 class TryModel(ForTrainedWriter):
@@ -41,17 +41,18 @@ class TryModel(ForTrainedWriter):
         rows = _first(rows)
         executor.transform(self.chain, rows, folder)
         scores = list(rows.at(folder).tables())
-        return {"rows": rows.total, "gain": gain_over_draft(pa.concat_tables(scores)) if scores else None}
+        return {"rows": rows.total} | (gain_over_draft(pa.concat_tables(scores)) if scores else {})
 
     def record(self, result: dict[str, Any]) -> dict[str, Any]:
         if not result:
             return {}
-        gain = result["gain"]
-        uses_model = gain is not None and gain > 0
-        cause = "there are no validation rows to compare on"
-        if gain is not None:
-            cause = f"on {result['rows']:,} validation rows the model's ROUGE-1 plus ROUGE-2 differs by {gain:+.1f}"
-        progress.say(f"trial: ships {'the model' if uses_model else 'the extractive drafts'}, since {cause}")
+        # A model that wins by chance would replace the report's own sentences with garbled ones.
+        uses_model, cause = result.get("low", 0) > 0, "there are too few validation rows to compare on"
+        if "gain" in result:
+            cause = "the model's gain on {rows:,} validation rows is {gain:+.1f} (95% interval from {low:+.1f})"
+        progress.say(
+            f"trial: ships {'the model' if uses_model else 'the extractive drafts'}, since {cause.format(**result)}"
+        )
         return {"trial": result, "uses_model": uses_model}
 
     def size(self, rows: Shards) -> str:

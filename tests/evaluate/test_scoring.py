@@ -120,8 +120,11 @@ def test_restating_the_claim_wins_on_whole_texts_and_earns_nothing_for_reasons()
 
 def test_the_model_must_beat_the_draft_on_validation():
     better = row(0, summary="Records show that taxes rose.")
-    assert gain_over_draft(slim([better])) > 0 > gain_over_draft(slim([row(1, summary="It rained.")]))
-    assert gain_over_draft(slim([row(1, justification="")])) is None
+    wins, loss = [better | {"id": str(number)} for number in range(6)], row(9, summary="It rained.")
+    assert gain_over_draft(slim(wins))["low"] > 0 > gain_over_draft(slim([loss, loss | {"id": "8"}]))["gain"]
+    mixed = gain_over_draft(slim([*wins, loss]))
+    assert mixed["gain"] > 0 > mixed["low"]
+    assert gain_over_draft(slim([better, row(1, justification="")])) == {}
 
 
 def test_reasons_that_tell_true_from_false_have_a_high_auc():
