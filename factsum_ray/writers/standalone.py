@@ -116,7 +116,8 @@ class Pieces:
             before = self.voices[start - 1]
             if before.attributed or before.claimant or before.names_claimant:
                 return True
-        following = self._sentences[index : index + POST_SENTENCES + 1]
+        # No report opens with a post: there the line breaks are lost, and only the nearest sentence is surely its.
+        following = self._sentences[index : index + (POST_SENTENCES if start else 1) + 1]
         return any(
             _POST_CREDIT.search(sentence) and self.voices[place - 1].paragraph <= index
             for place, sentence in enumerate(following, index)

@@ -11,11 +11,11 @@ QUICK = [
 ]
 
 
-def assert_learnt_czech(out):
+def assert_learnt_czech(out, *first_metrics):
     run = Run.open(out)
     losses = [point["loss"] for point in run.manifest["training"]["history"]]
     assert sum(losses[-3:]) < sum(losses[:3]) - 1
-    assert list(run.metrics["test"]["scores"]) == ["rouge-raw", "rouge-raw-published"]
+    assert list(run.metrics["test"]["scores"]) == [*first_metrics, "rouge-raw", "rouge-raw-published"]
     rows = [json.loads(line) for line in (out / "summaries.jsonl").read_text().splitlines()]
     assert all(row["summary"] and "<extra_id" not in row["summary"] for row in rows)
     assert "ř" in "".join(sentence["text"] for row in rows for sentence in row["sentences"])
@@ -25,7 +25,7 @@ def assert_learnt_czech(out):
 def test_demagog(factsum, head, shared_data, tiny_mt5, tmp_path):
     data = shared_data / "demagog" / "pairs.jsonl.gz"
     factsum("run", "demagog", f"train.model={tiny_mt5}", *QUICK, "--data", data, "--out", tmp_path, env=head)
-    run, rows = assert_learnt_czech(tmp_path)
+    run, rows = assert_learnt_czech(tmp_path, "rouge-reasons")
     assert run.manifest["counts"]["rows_in"] == 260
     assert not any(row["report"].startswith(row["claim"]) for row in rows)
 

@@ -45,7 +45,7 @@ def test_the_card_has_the_counts_and_scores_and_no_private_place(finished, stora
     card = (folder / "README.md").read_bytes().decode()
     assert yaml.safe_load(card.split("---")[1])["language"] == ["en"]
     assert f"| train | {run.manifest['counts']['splits']['train']} |" in card
-    assert f"| **this run** | {run.metrics['test']['scores']['rouge']['model']['rouge1']['f']:.1f} (" in card
+    assert f"| **this model** | {run.metrics['test']['scores']['rouge']['model']['rouge1']['f']:.1f} (" in card
 
 
 def test_nothing_else_is_overwritten(finished, tmp_path):

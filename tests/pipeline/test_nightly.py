@@ -100,7 +100,9 @@ def test_a_night_leaves_its_partition_and_a_second_call_changes_nothing(night, i
         row["sentences"] for row in factsum_ray.extract(unseen, run=finished)
     ]
     assert figures["held_out"]["records"] == 3
-    assert figures["held_out"]["scores"]["rouge"]["rouge1"] == pytest.approx(factsum_ray.score(held_out)["rouge1"])
+    for metric in ("rouge-reasons", "rouge"):
+        expected = factsum_ray.score(held_out, metric)["rouge1"]
+        assert figures["held_out"]["scores"][metric]["rouge1"] == pytest.approx(expected)
     kept = [sentence["kept"] for row in rows.values() for sentence in row["sentences"]]
     assert figures["drift"]["percent_cut"] == {
         "night": pytest.approx(100 * kept.count(False) / len(kept)),

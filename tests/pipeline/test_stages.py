@@ -20,6 +20,7 @@ from factsum_ray.engine.executor import Engine
 from factsum_ray.engine.steps import Steps
 from factsum_ray.stages.base import Job
 from factsum_ray.stages.order import stages_of_a_run
+from factsum_ray.stages.trial import TryModel
 from factsum_ray.store.location import Location
 from factsum_ray.store.runs import Run
 from factsum_ray.store.steps import StepStore
@@ -145,18 +146,22 @@ def test_ray_takes_only_work_that_pays(monkeypatch, address, size, if_submitted,
 def test_a_run_ships_its_model_only_if_it_beats_the_draft(
     finished, tiny_recipe, messy_data, tmp_path, monkeypatch, wins
 ):
+    full = {row["id"]: [row["reasons"]] for row in factsum_ray.summarize(messy_data)}
+
     def candidates(_, reports):
-        """On validation the person's own text or nothing, and elsewhere that text."""
-        rows = reports.select(["justification", "split"]).to_pylist()
-        return [[row["justification"]] if wins or row["split"] != "validation" else [] for row in rows]
+        """Whole drafts, against the run's shortest. A model that is to lose writes none on validation."""
+        rows = reports.select(["id", "split"]).to_pylist()
+        return [full[row["id"]] if wins or row["split"] != "validation" else [] for row in rows]
 
     monkeypatch.setattr(TrainedWriter, "candidates", candidates)
+    if wins:  # on six rows even this gain is barely beyond chance
+        monkeypatch.setattr(TryModel, "splits", ("train", "validation"))
     shutil.copytree(finished / "steps", tmp_path / "steps", ignore=shutil.ignore_patterns("decode-*", "summarize-*"))
-    recipe = load_recipe(str(tiny_recipe), ["writer.use=if-better", "check.keep=0.5"])
+    recipe = load_recipe(str(tiny_recipe), ["writer.use=if-better", "draft.sentences=1", "draft.words=5"])
     run = run_here(recipe, messy_data, tmp_path)
-    assert (run.manifest["uses_model"], run.manifest["trial"]["rows"]) == (wins, 6)
+    assert (run.manifest["uses_model"], run.manifest["trial"]["rows"]) == (wins, 56 if wins else 6)
     test = run.metrics["test"]
-    model, draft = (test["scores"]["rouge-reasons"][system]["rouge2"]["f"] for system in ("model", "extractive"))
+    model, draft = (test["scores"]["rouge-reasons"][system]["rouge1"]["f"] for system in ("model", "extractive"))
     assert model > draft and test["shipped"] == ("model" if wins else "extractive")
 
     def methods(*settings):

@@ -79,7 +79,7 @@ def test_the_page_and_the_digest_lead_with_the_reasons_of_what_was_shipped(show,
     assert "AUC" in page.inner_text(".tiles")
     assert page.inner_text(".ours th") == "Extractive draft (this run)"
     metrics = summarise_scores(score_table(pa.Table.from_pylist(rows), ["rouge-reasons"], 5, 0), 20, 0)
-    digest = describe_run(SimpleNamespace(manifest=RUN, metrics=metrics, out=tmp_path))
+    digest = describe_run(SimpleNamespace(manifest=RUN | {"trial": {}}, metrics=metrics, out=tmp_path))
     assert re.search(
         r"(?s)did not beat them.*extractive draft +95\.45.*best baseline.*supported sentences.*AUC", digest
     )

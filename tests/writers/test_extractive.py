@@ -187,3 +187,8 @@ def test_he_said_is_not_credited_to_an_earlier_speaker_once_another_person_has_c
     assert "district, Omar Reyes said" in draft(f"{FINDING}\n{people}\n{said}", favourite="urglar").reasons
     found = draft(f"{FINDING}\n{people}\nNovak makes a stronger case.\n{said}", favourite="urglar")
     assert not any("district" in sentence and "Reyes" in sentence for sentence in found.sentences)
+
+
+def test_a_post_at_the_end_of_a_report_without_line_breaks_does_not_swallow_it():
+    reasons = draft(f"{FINDING} {FILLER} Burglars now run the streets at night. Ann Lee (@annlee) May 2, 2020").reasons
+    assert FINDING in reasons and "urglars" not in reasons
