@@ -1,8 +1,7 @@
 """`factsum check`: anyone's summaries against their reports."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import asdict, replace
-from itertools import islice
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -13,16 +12,14 @@ from factsum_ray.config import DataSettings, Recipe
 from factsum_ray.corpus.cleaning import tidy
 from factsum_ray.corpus.columns import Cells, named_columns
 from factsum_ray.corpus.input_columns import unpack_columns, with_columns
-from factsum_ray.corpus.inputs import find_inputs
-from factsum_ray.corpus.reading import Entry, input_rows, name_of, read_input
+from factsum_ray.corpus.reading import Entry, input_rows, name_of, read_input, rereadable_inputs
 from factsum_ray.corpus.record import BROKEN_ROW, RECORD_SCHEMA, TOO_LONG, SetAside
 from factsum_ray.corpus.sentences import split_sentences
-from factsum_ray.corpus.source import Table, sort_source
 from factsum_ray.errors import FactsumError
 from factsum_ray.evaluate.checkers import FINDINGS, Checker, Report
 from factsum_ray.extraction.draft import ONE_SENTENCE_WORDS
+from factsum_ray.grouping import within_budget
 from factsum_ray.store.column_types import TypedRow, json_row, json_value
-from factsum_ray.store.location import Location
 
 ROWS_AT_ONCE = 64
 MAX_SUMMARY_CHARACTERS = 20_000
@@ -44,7 +41,7 @@ def check_rows(source: Source, settings: Iterable[str]) -> Iterator[dict[str, An
     checker, rows = Checker(recipe.check), _read(source, recipe.data)
     usable = total = 0
     with progress.meter("summaries") as meter:
-        while part := list(islice(rows, ROWS_AT_ONCE)):
+        for part in within_budget(rows, ROWS_AT_ONCE):
             batch = [(_report(row.record, row.summary), tidy(row.summary)) for row in part if not row.refusal]
             checked = zip(batch, checker.check(batch), strict=True)
             for row in part:
@@ -70,9 +67,7 @@ def _report(record: dict[str, Any], summary: str) -> Report:
 
 
 def _read(source: Source, settings: DataSettings) -> Iterator[_Row]:
-    paths, tables = sort_source(source)
-    inputs: list[Location | Table] = [*find_inputs(paths), *(replace(table, rows=list(table.rows)) for table in tables)]
-    for part in inputs:
+    for part in rereadable_inputs(source):
         has_summaries = False
         # A row that is set aside has lost its columns, so the rows are read a second time, as they stand.
         given = input_rows(part, named_columns(settings).values())

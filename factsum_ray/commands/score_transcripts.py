@@ -22,7 +22,7 @@ def ranked(
 ) -> Iterator[tuple[Transcript, Ranking]]:
     """Each transcript with its ranking. By default Ray gets large inputs, and in a submitted job any over a batch."""
     batches = within_budget(transcripts, BATCH_SENTENCES, lambda transcript: len(transcript.sentences))
-    opening = list(islice(batches, CLUSTER_FROM))
+    opening = list(islice(batches, CLUSTER_FROM)) if on_ray is None else []
     with Cluster() as cluster, progress.meter("ranking", unit="sentences") as meter:
         engine = Engine.for_work(cluster, len(opening), CLUSTER_FROM, if_submitted=2)
         if on_ray is not None:

@@ -78,6 +78,12 @@ def usable_records(source: Source, settings: DataSettings, foreign_pages: bool =
         raise FactsumError(f"{failed:,} of {failed + used:,} rows cannot be used")
 
 
+def rereadable_inputs(source: Source) -> list[Location | Table]:
+    """The source's files, then its tables. A table's rows are listed, so that they can be read more than once."""
+    paths, tables = sort_source(source)
+    return [*find_inputs(paths), *(replace(table, rows=list(table.rows)) for table in tables)]
+
+
 def read_records(
     source: Source, settings: DataSettings, *, foreign_pages: bool = False, keep_columns: bool = False
 ) -> Iterator[Record | SetAside]:
@@ -85,8 +91,7 @@ def read_records(
 
     With `foreign_pages`, a saved page may be in any language. With `keep_columns`, each record also has `columns`.
     """
-    paths, tables = sort_source(source)
-    inputs: list[Location | Table] = [*find_inputs(paths), *(replace(table, rows=list(table.rows)) for table in tables)]
+    inputs = rereadable_inputs(source)
     repeats = Repeats(_reviewed_ids(inputs, settings))
     is_empty = True
     for part in inputs:

@@ -1,1 +1,1 @@
-"""The stages that turn a report into a scored summary, one in each file."""
+"""The stages that turn a report into a scored summary."""

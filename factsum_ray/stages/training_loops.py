@@ -36,8 +36,8 @@ class TooManyWorkers(Exception):
 
 
 def tune(
-    model: str, triplets: Shards, settings: TuneSettings, seed: int, folder: Path, checkpoints: Location,
-    report: Report, train: TrainSettings | None = None,
+    model: str, triplets: Shards, settings: TuneSettings, train: TrainSettings, seed: int,
+    folder: Path, checkpoints: Location, report: Report,
 ) -> dict[str, Any]:  # fmt: skip
     """Saves the tuned embedder in `folder` and returns its accuracy. `train` gives workers and checkpoint_minutes."""
     from factsum_ray.extraction.triplets import TRIPLET_SCHEMA
@@ -47,7 +47,7 @@ def tune(
         pa.concat_tables([TRIPLET_SCHEMA.empty_table(), *triplets.only(split).tables(TRIPLET_SCHEMA.names)])
         for split in ("train", "validation")
     )
-    tuning = Tuning(str(model_folder(model)), rows, held_out, settings, train or TrainSettings(), seed)
+    tuning = Tuning(str(model_folder(model)), rows, held_out, settings, train, seed)
     accuracy_before = tuning.accuracy()  # before a checkpoint replaces the weights
     log = run_loop(tuning, checkpoints, report)
     if tuning.rank == 0:

@@ -52,10 +52,10 @@ class TuneEmbedder(Stage):
         return self.recipe.extract.vectors == "sbert-tuned"
 
     def run(self, executor: Executor, rows: Shards, folder: Location) -> dict[str, Any]:
-        run, settings = self.job.run, self.recipe.extract.tune
+        run, settings, train = self.job.run, self.recipe.extract.tune, self.recipe.train
         triplets = rows.at(run.step("triplets"))
-        loop = partial(training_loops.tune, run.manifest["embedder"], triplets, settings, self.recipe.seed)
-        return executor.train(partial(loop, train=self.recipe.train), self.recipe.train, settings.batch_size, folder)
+        loop = partial(training_loops.tune, run.manifest["embedder"], triplets, settings, train, self.recipe.seed)
+        return executor.train(loop, train, settings.batch_size, folder)
 
     def record(self, result: dict[str, Any]) -> dict[str, Any]:
         return {"tuning": result}

@@ -28,9 +28,8 @@ class Write(Stage):
 
     def apply(self, table: pa.Table) -> pa.Table:
         texts = self.writer.candidates(table)
-        if len(texts) != len(table) or any(
-            isinstance(row, str) for row in texts
-        ):  # Arrow would split a text into letters
+        # Arrow would split a bare text into letters.
+        if len(texts) != len(table) or any(isinstance(row, str) for row in texts):
             raise TypeError(f"{self.kind.__name__}.candidates must return one list of texts for each report")
         candidates = pa.array(texts, pa.list_(pa.string()))
         tokens = [column for column in EXAMPLE_COLUMNS if column in table.column_names]

@@ -12,7 +12,7 @@ from factsum_ray.corpus.quotations import quoting
 from factsum_ray.corpus.ratings import is_rating, reason_in
 from factsum_ray.evaluate.checkers import Report
 from factsum_ray.extraction.cues import Cues, sentence_cues
-from factsum_ray.extraction.voices import MOSTLY_QUOTED, Voice, find_voices
+from factsum_ray.extraction.voices import MOSTLY_QUOTED, Voice
 from factsum_ray.writers.people import People
 
 MIN_WORDS, MAX_WORDS = 4, 70
@@ -40,7 +40,7 @@ class Pieces:
         self._guard = report.guard
         self._sentences: Sequence[str] = self._row["sentences"]
         self._language = get_language(self._row["language"])
-        self.voices = find_voices(self._row)
+        self.voices = report.reasoning.voices
         self.piece = cache(self._piece)
         self._people = People(self._sentences, {voice.speaker for voice in self.voices}, self._language)
 
